@@ -1,0 +1,6 @@
+"""`python -m robustcheck`."""
+
+from robustcheck.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Decide a model's claim."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from robustcheck.api.load import load
+from robustcheck.api.result import Result
+from robustcheck.errors import InputError
+from robustcheck.models.games.norms import read_norm
+
+# For models that are not games: the module whose certify(model) searches and issues the certificate.
+_SEARCHES = {
+    "recursion": "robustcheck.search.recursions.recursion",
+    "mdp": "robustcheck.search.recursions.mdp",
+    "network": "robustcheck.search.networks.wardrop",
+}
+
+
+def certify(
+    model: Any, at: Any = None, *, norm: Any = 2, parameters: Mapping[str, Any] | None = None, **tntp: Any
+) -> Result:
+    """Decide whether a point of a game is robust, a recursion bounded, or a network's routing robust.
+
+    `model`, `parameters` and `tntp` are as for `load`. `at` is a point, and defaults to the model's own;
+    a game without one is passed to `find`. `norm` is 1, 2 or "inf", and measures the move z.
+    """
+    norm = read_norm(norm)
+    loaded: Any = load(model, parameters, **tntp)
+    if loaded.kind in _SEARCHES:
+        if at is not None:
+            raise InputError(f"a {loaded.kind} model is not certified at a point")
+        return Result.of(import_module(_SEARCHES[loaded.kind]).certify(loaded))
+    if at is None and loaded.point is None:
+        from robustcheck.api.find import find
+
+        return find(loaded, norm=norm)
+    from robustcheck.search.games.point import certify_point
+
+    return Result.of(certify_point(loaded, at, norm))

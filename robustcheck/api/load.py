@@ -1,0 +1,42 @@
+"""Any way of naming a model, to the model."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from robustcheck.check.certificate import Certificate
+from robustcheck.errors import InputError, located
+from robustcheck.models.documents import Model, plain, with_parameters
+from robustcheck.models.loading import from_document, read_model
+
+
+def load(
+    source: Any,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    trips: str | os.PathLike[str] | None = None,
+    toll_weight: Any = None,
+    length_weight: Any = None,
+) -> Model:
+    """Build a model from a file, a case study's name, a dict like a model file, payoff arrays or a result.
+
+    `parameters` overrides entries of `[parameters]`. The other arguments belong to TNTP files.
+    """
+    given = {"trips": trips, "toll_weight": toll_weight, "length_weight": length_weight}
+    tntp = {name: value for name, value in given.items() if value is not None}
+    if isinstance(source, str | os.PathLike):
+        return read_model(source, parameters, **tntp)
+    if tntp:
+        raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
+    if isinstance(source, Mapping):
+        with located("the model"):
+            return from_document(with_parameters(plain(source), parameters or {}))
+    if isinstance(source, Certificate):
+        source = source.model
+    elif isinstance(source, list | tuple) or hasattr(source, "ndim"):
+        from robustcheck.models.games.finite import from_arrays
+
+        source = from_arrays(source)
+    elif not hasattr(source, "document"):
+        raise InputError(f"expected a model, a file name or payoff arrays, not a {type(source).__name__}")
+    return from_document(with_parameters(source.document(), parameters)) if parameters else source

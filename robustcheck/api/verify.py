@@ -1,0 +1,23 @@
+"""Check a certificate again, with no solver."""
+
+import os
+from typing import Any
+
+from robustcheck.api.result import Result
+from robustcheck.check import certificate as checker
+from robustcheck.errors import located
+from robustcheck.models.files import read_text
+
+
+def verify(certificate: Any) -> Result:
+    """Recompute every claim of a certificate: a file name, its parsed JSON, or a result.
+
+    Returns the result as the checker derives it. Raises InvalidCertificate, naming the first claim or
+    obligation that fails, and InputError for data that is not a whole certificate.
+    """
+    if isinstance(certificate, checker.Certificate):
+        certificate = certificate.to_dict()
+    if not isinstance(certificate, str | os.PathLike):
+        return Result.of(checker.verify(certificate))
+    with located(str(certificate)):
+        return Result.of(checker.verify(checker.parse_json(read_text(certificate))))

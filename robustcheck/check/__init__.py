@@ -1,0 +1,1 @@
+"""The checker: the certificate format and its rules. Nothing else may say "proved"."""

@@ -1,0 +1,1 @@
+"""Formulas: text to shared expression graphs, their derivatives, and their exact and interval values."""

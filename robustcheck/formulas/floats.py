@@ -1,0 +1,31 @@
+"""Floating-point values of expressions, for searches and plots. They prove nothing."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from robustcheck.formulas.expression import Expr, Node, fold
+from robustcheck.formulas.reals import to_float
+
+_FUNCTIONS: dict[str, Any] = {name: getattr(np, name) for name in ("exp", "log", "abs", "sin", "cos", "tanh")}
+_FUNCTIONS |= {"atan": np.arctan, "step": lambda x: np.heaviside(x, 0.5)}
+_JOINS: dict[str, Any] = {"mul": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def evaluate(expressions: Iterable[Expr], values: Mapping[Node, Any]) -> list[Any]:
+    """Values at floats or NumPy arrays, one per variable. An undefined value is NaN or infinite."""
+    memo = dict(values)
+
+    def rule(node: Node) -> Any:
+        args = [memo[arg] if isinstance(arg, Node) else to_float(arg) for arg in node.args]
+        if node.op == "add":
+            terms = (to_float(weight) * arg for weight, arg in zip(node.data[1], args, strict=True))
+            return sum(terms, to_float(node.data[0]))
+        if node.op == "pow":
+            return np.power(args[0], float(node.data))
+        return reduce(_JOINS[node.op], args) if node.op in _JOINS else _FUNCTIONS[node.op](args[0])
+
+    with np.errstate(all="ignore"):
+        return [fold(item, rule, memo) if isinstance(item, Node) else to_float(item) for item in expressions]

@@ -1,0 +1,68 @@
+"""Recognises affine and quadratic expressions. Coefficients are exact numbers, rational or not."""
+
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold
+from robustcheck.formulas.reals import Evaluation
+
+Monomial = tuple[Node, ...]  # variables, sorted by name; () is the constant term
+Polynomial = dict[Monomial, Expr]
+
+
+def expand(
+    expression: Expr, degree: int, memo: dict[Node, Polynomial | None] | None = None
+) -> Polynomial | None:
+    """The monomials of `expression`, or None unless it is written as a polynomial of at most `degree`.
+
+    A result proves that the expression is defined everywhere. Pass one `memo` for several expressions
+    of one degree to share the work; results must not be changed.
+    """
+    if not isinstance(expression, Node):
+        return {(): expression} if expression else {}
+    known = {} if memo is None else memo
+
+    def rule(node: Node) -> Polynomial | None:
+        if node.constant:
+            return {(): Evaluation({})(node)}
+        if node.op == "var":
+            return {(node,): ONE}
+        args = [part for arg in node.children if (part := known[arg]) is not None]
+        if len(args) < len(node.args):
+            return None
+        if node.op == "add":
+            found: Polynomial = {(): node.data[0]}
+            for weight, arg in zip(node.data[1], args, strict=True):
+                for monomial, value in arg.items():
+                    found[monomial] = found.get(monomial, ZERO) + weight * value
+            return {monomial: value for monomial, value in found.items() if value}
+        if node.op == "pow" and node.data.q == 1 and 0 < node.data <= degree:
+            return _multiply(args * int(node.data), degree)
+        return _multiply(args, degree) if node.op == "mul" else None
+
+    return fold(expression, rule, known)
+
+
+def _multiply(factors: list[Polynomial], degree: int) -> Polynomial | None:
+    if sum(max(map(len, factor), default=0) for factor in factors) > degree:
+        return None
+    result = factors[0]
+    for factor in factors[1:]:
+        found: Polynomial = {}
+        for left, a in result.items():
+            for right, b in factor.items():
+                monomial = tuple(sorted(left + right, key=lambda symbol: symbol.data))
+                found[monomial] = found.get(monomial, ZERO) + a * b
+        result = {monomial: value for monomial, value in found.items() if value}
+    return result
+
+
+def affine(expression: Expr) -> tuple[dict[Node, Expr], Expr] | None:
+    """The coefficient of each variable and the constant term, or None if the expression is not affine."""
+    if (
+        isinstance(expression, Node)
+        and expression.op == "add"
+        and all(a.op == "var" for a in expression.args)
+    ):
+        return dict(zip(expression.args, expression.data[1], strict=True)), expression.data[0]
+    terms = expand(expression, 1)
+    if terms is None:
+        return None
+    return {monomial[0]: value for monomial, value in terms.items() if monomial}, terms.get((), ZERO)

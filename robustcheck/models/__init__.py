@@ -1,0 +1,1 @@
+"""Frozen games, action sets, recursions, decision processes and networks, and their readers."""

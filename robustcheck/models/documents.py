@@ -1,0 +1,171 @@
+"""Documents: the plain data of a model file, which is also what a certificate stores.
+
+A document holds only dicts, lists, strings, ints and booleans. A decimal is kept as its text, so it stays
+exact. Where order matters, a stored document uses a list, because JSON tools may sort keys.
+"""
+
+import numbers
+import re
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, Protocol
+
+from flint import fmpq
+
+from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.expression import Expr, is_constant
+from robustcheck.formulas.reals import Evaluation
+from robustcheck.formulas.scope import Scope
+from robustcheck.formulas.syntax import normal
+
+Document = dict[str, Any]
+
+
+class Model(Protocol):
+    """What every kind of model offers."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+    def document(self) -> Document:
+        """The data from which `loading.from_document` builds the same model."""
+
+
+def parse_toml(text: str) -> Document:
+    try:
+        return plain(tomllib.loads(text, parse_float=str))
+    except ValueError as error:
+        hint = (
+            '; a formula or fraction goes in quotes, as in "1/3"' if "after a statement" in str(error) else ""
+        )
+        raise InputError(f"not valid TOML: {shorten(error, 200)}{hint}") from None
+
+
+def plain(value: Any) -> Any:
+    """Python, NumPy or sympy data as document data. A float is read as the decimal that it prints as."""
+    if type(value) in (str, bool, int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if type(value).__module__.startswith("sympy"):
+        from robustcheck.formulas.symbolic import from_sympy
+
+        if getattr(value, "is_Matrix", False):
+            return plain(list(value) if 1 in value.shape else value.tolist())
+        return from_sympy(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real | Decimal | fmpq | str):
+        return str(value)
+    if hasattr(value, "ndim"):
+        return [plain(item) for item in value] if value.ndim else plain(value.item())
+    raise InputError(f"expected a number, a formula, a list or a table, not {shorten(repr(value))}")
+
+
+def mapping(value: Any, place: str) -> Document:
+    if not isinstance(value, dict):
+        raise InputError(f"{place}: expected a table, not {shorten(repr(value))}")
+    return value
+
+
+def table(value: Any, place: str, required: Sequence[str] = (), optional: Collection[str] = ()) -> Document:
+    """A table with fixed keys, which may be written in any letter case; they come back in lower case."""
+    found: Document = {}
+    for key, item in mapping(value, place).items():
+        name = key.lower()
+        if name not in required and name not in optional:
+            raise InputError(f"{place}: {unknown('key', key, [*required, *optional])}")
+        if name in found:
+            raise InputError(f"{place}: the key '{name}' is given twice")
+        found[name] = item
+    if missing := [key for key in required if key not in found]:
+        raise InputError(f"{place}: the key '{missing[0]}' is missing")
+    return found
+
+
+def text(value: Any, place: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{place}: expected text in quotes, not {shorten(repr(value))}")
+    return value
+
+
+def texts(value: Any, place: str) -> list[str]:
+    """A list of strings; a single string stands for a list of one."""
+    return [text(item, place) for item in (value if isinstance(value, list) else [value])]
+
+
+def choice(value: Any, place: str, options: Collection[str]) -> str:
+    name = str(value).strip().lower()
+    if name not in options:
+        raise InputError(f"{place}: {unknown('value', value, options)}")
+    return name
+
+
+def number(source: Any, place: str, scope: Scope | None = None) -> Expr:
+    """An exact number from an int or a formula without variables, such as "1/3" or "sqrt(2)"."""
+    with located(place):
+        value = (scope or Scope()).expression(source)
+        if not is_constant(value):
+            raise InputError("expected a number, not a formula in the variables")
+        return Evaluation({})(value)
+
+
+def rational(source: Any, place: str, scope: Scope | None = None) -> fmpq:
+    value = number(source, place, scope)
+    if not isinstance(value, fmpq):
+        raise InputError(f"{place}: expected a rational number, not {shorten(source)}")
+    return value
+
+
+def new_scope(document: Document) -> Scope:
+    """A scope with the `parameters` and `definitions` of a document whose keys `table` has checked."""
+    scope = Scope()
+    for section in ("parameters", "definitions"):
+        for key, source in mapping(document.get(section, {}), section).items():
+            scope.define(key, source, f"{section}.{shorten(key)}")
+    return scope
+
+
+def assignments(source: str, place: str) -> dict[str, str]:
+    """Read "x=1, q=[1, 2]; y=max(1, 2)" into names and formula texts."""
+    pieces = re.split(r"(?:^|[,;\s])\s*([^\W\d]\w*(?:\[[\d\s,]*\])*)\s*=(?!=)", source.strip())
+    if pieces[0] or len(pieces) == 1:
+        raise InputError(f"{place}: expected name=value, as in x=1,y=1/2, not '{shorten(source)}'")
+    names = pieces[1::2]
+    if len(set(names)) < len(names):
+        raise InputError(f"{place}: a name is given twice in '{shorten(source)}'")
+    return {name: value.strip(",; \t") for name, value in zip(names, pieces[2::2], strict=True)}
+
+
+def subscripts(key: str) -> tuple[str, list[int]]:
+    """Split "c[2][0]" or "c[2, 0]" into its name and indices."""
+    found = re.fullmatch(r"\s*([^\[\s]+)((?:\[\s*[0-9]{1,9}(?:\s*,\s*[0-9]{1,9})*\s*\])*)\s*", normal(key))
+    if not found:
+        raise InputError(f"'{shorten(key)}' is not a name, with or without indices as in c[2]")
+    return found[1], [int(index) for index in re.findall(r"[0-9]+", found[2])]
+
+
+def with_parameters(document: Document, changes: Mapping[str, Any]) -> Document:
+    """A copy of a document with other values for parameters ("a") or for their entries ("c[2]")."""
+    section = next((key for key in document if key.lower() == "parameters"), "parameters")
+    values = {normal(key): value for key, value in mapping(document.get(section, {}), section).items()}
+    for key, value in plain(changes).items():
+        name, indices = subscripts(key)
+        if name not in values:
+            raise unknown("parameter", name, values)
+        values[name] = _replaced(values[name], indices, value, key)
+    return {**document, section: values} if changes else document
+
+
+def _replaced(old: Any, indices: list[int], value: Any, key: str) -> Any:
+    if not indices:
+        return value
+    if not isinstance(old, list) or indices[0] >= len(old):
+        raise InputError(f"there is no entry {shorten(key)} in a list written out under [parameters]")
+    return [*old[: indices[0]], _replaced(old[indices[0]], indices[1:], value, key), *old[indices[0] + 1 :]]

@@ -1,0 +1,41 @@
+"""Reading and writing whole files."""
+
+import os
+from pathlib import Path
+from uuid import uuid4
+
+from robustcheck.errors import InputError
+
+MAX_BYTES = 256 * 2**20
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A UTF-8 file, with or without a byte-order mark, in any line ending. The caller names the place."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except UnicodeDecodeError:
+        raise InputError("the file is not UTF-8 text; save it with the encoding UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}") from None
+    if len(text) > MAX_BYTES:
+        raise InputError(f"the file is too large (the limit is {MAX_BYTES >> 20} MB)")
+    return text
+
+
+def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the earlier one intact."""
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{uuid4().hex}.part"
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # A pipe or device must not be replaced.
+            Path(path).write_bytes(data)
+            return
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Games given by formulas or payoff tables, and their action sets."""

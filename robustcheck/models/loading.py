@@ -1,0 +1,76 @@
+"""From a file name, a case study's name or a document to a model."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from robustcheck.errors import InputError, located, unknown
+from robustcheck.models.documents import Document, Model, mapping, parse_toml, with_parameters
+from robustcheck.models.files import read_text
+
+# The table that marks a kind of model, and the module whose `from_document` reads it.
+READERS = {
+    "players": "robustcheck.models.games.reader",
+    "finite": "robustcheck.models.games.finite",
+    "recursion": "robustcheck.models.recursions.reader",
+    "mdp": "robustcheck.models.recursions.mdp",
+    "network": "robustcheck.models.networks.reader",
+    "congestion": "robustcheck.models.networks.atomic",
+}
+
+
+def from_document(document: Document) -> Model:
+    keys = [key.lower() for key in mapping(document, "the model")]
+    for key, module in READERS.items():
+        if key in keys:
+            return import_module(module).from_document(document)
+    common = ("title", "parameters", "definitions", "point")
+    if strange := [key for key in keys if key not in common]:
+        raise unknown("key", strange[0], [*READERS, *common])
+    raise InputError(f"this is not a model: it has none of the tables {', '.join(READERS)}")
+
+
+def studies() -> dict[str, Path]:
+    """The model file of each bundled case study, by name."""
+    package = Path(__file__).resolve().parents[1]
+    folder = package / "case_studies"
+    if not folder.is_dir():  # In a checkout they lie beside the package; a wheel carries them inside it.
+        folder = package.parent / "case_studies"
+    return {path.parent.name: path for path in sorted(folder.glob("*/model.toml"))}
+
+
+def model_path(source: str | os.PathLike[str]) -> Path:
+    """A file, or else the bundled study of that name."""
+    path = Path(source)
+    if os.path.exists(path) and not os.path.isdir(path):
+        return path
+    bundled = studies()
+    if str(source).lower() in bundled:
+        return bundled[str(source).lower()]
+    if os.path.isdir(path) or path.suffix or len(path.parts) > 1:
+        raise InputError(
+            f"{source}: {'this is a folder, not a file' if os.path.isdir(path) else 'no such file'}"
+        )
+    raise unknown("file or case study", source, bundled)
+
+
+def read_model(
+    source: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None, **tntp: Any
+) -> Model:
+    """Read a .toml, .nfg or .tntp file. `tntp` holds trips, toll_weight and length_weight."""
+    path = model_path(source)
+    suffix = path.suffix.lower()
+    if tntp and suffix != ".tntp":
+        raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
+    if parameters and suffix in (".nfg", ".tntp"):
+        raise InputError(f"{source}: a {suffix} file has no parameters to set")
+    if suffix == ".tntp":
+        return import_module("robustcheck.models.networks.tntp").read_tntp(path, **tntp)
+    with located(str(source)):
+        if suffix == ".nfg":
+            from robustcheck.models.games.nfg import parse_nfg
+
+            return parse_nfg(read_text(path))
+        return from_document(with_parameters(parse_toml(read_text(path)), parameters or {}))

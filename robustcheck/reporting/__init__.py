@@ -1,0 +1,1 @@
+"""Certificates for people to read: terminal text, LaTeX and figures."""

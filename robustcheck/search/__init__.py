@@ -1,0 +1,1 @@
+"""Solvers and heuristics that propose witnesses for the checker to decide."""

@@ -1,0 +1,1 @@
+"""Witnesses about one point of a game."""

@@ -1,0 +1,1 @@
+"""Learning dynamics and stochastic approximation, run and held against certificates."""
