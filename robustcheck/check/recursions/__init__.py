@@ -1,0 +1,1 @@
+"""The rules for recursions, decision processes and the asynchronous learner."""

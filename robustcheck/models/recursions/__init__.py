@@ -1,0 +1,1 @@
+"""Stochastic recursions and Markov decision processes, with their readers."""

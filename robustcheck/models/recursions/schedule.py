@@ -1,0 +1,57 @@
+"""Which components are updated when, and with which step size."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from robustcheck.errors import InputError, located
+from robustcheck.formulas.expression import Expr, Node, variables
+from robustcheck.formulas.scope import Scope, scalar
+from robustcheck.models.documents import choice
+from robustcheck.models.recursions.probabilities import Numbers, Row, sparse
+
+NAMED = ("all", "round-robin", "uniform", "adaptive")
+CLOCKS = ("local", "global")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The update sets. Components are numbered in the model's order.
+
+    | kind | each step updates | rows |
+    |---|---|---|
+    | all | every component, from the same iterate | () |
+    | round-robin | components 0, 1, ..., in turn | () |
+    | independent | one component, drawn afresh | one row, over components |
+    | markov | the state of a chain, started at component 0 | one row per component |
+    | behaviour | the pair (state, action) that an MDP's path visits, from state 0 | per state, over its actions |
+    | adaptive | sets that the model does not describe, so it cannot be simulated | () |
+    """
+
+    kind: str
+    rows: tuple[Row, ...] = ()
+
+
+def read_schedule(
+    source: Any, place: str, size: int, numbers: Numbers, also: tuple[str, ...] = ()
+) -> Schedule:
+    """`updates`: a name, a list of probabilities or a Markov matrix over `size` components."""
+    if isinstance(source, str):
+        name = "-".join(source.lower().replace("_", " ").split()).replace("behavior", "behaviour")
+        if name in (*NAMED, *also) or not ("[" in source or numbers.declares(source)):
+            if (name := choice(name, place, (*NAMED, *also))) != "uniform":
+                return Schedule(name)
+            source = [f"1/{size}"] * size
+    given = numbers.entries(source, place, size, "component")
+    if not isinstance(given[0], list):
+        return Schedule("independent", (sparse(numbers.outcomes(given, place, size, "component")),))
+    rows = (numbers.outcomes(row, f"{place}[{k}]", size, "component") for k, row in enumerate(given))
+    return Schedule("markov", tuple(map(sparse, rows)))
+
+
+def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
+    """The step size. In it `n` is always the count of updates, even beside a parameter of that name."""
+    with located(place):
+        step = scalar(scope.compile(source, ["n"])({"n": counter}))
+        if others := [symbol.data for symbol in variables(step) if symbol is not counter]:
+            raise InputError(f"the step size may depend on n only, not on {others[0]}")
+    return step

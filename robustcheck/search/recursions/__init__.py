@@ -1,0 +1,1 @@
+"""Searches for Lyapunov functions, refutations, limits and optimal policies."""
