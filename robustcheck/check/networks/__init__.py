@@ -1,0 +1,1 @@
+"""The rule that decides the Wardrop equilibrium of a road network."""

@@ -1,0 +1,1 @@
+"""Road networks: nonatomic and atomic routing, and their readers."""

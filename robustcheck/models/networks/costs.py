@@ -1,0 +1,64 @@
+"""Link costs: formulas in the link's own flow x."""
+
+from flint import fmpq
+
+from robustcheck.errors import DomainError, InputError, Undecided
+from robustcheck.formulas.derivative import derivative
+from robustcheck.formulas.expression import ZERO, Expr, Node, variable
+from robustcheck.formulas.intervals import Interval, Ranges, holds_on
+from robustcheck.formulas.printing import describe
+from robustcheck.formulas.reals import Evaluation, approximate, sign
+
+FLOW = variable("x")
+PRECISION = 128
+CELLS = 4000  # of the bisection that proves one cost monotone
+
+
+def cost_at(cost: Expr, flow: fmpq) -> Interval:
+    """Bounds on an admissible cost. They coincide when the cost is piecewise affine over the rationals."""
+    if not isinstance(cost, Node):
+        return Interval(cost, cost)
+    precision = max(PRECISION, flow.height_bits())
+    low, high = Ranges({FLOW: Interval(flow, flow)}, precision)(cost)
+    return Interval(max(low, ZERO), high)
+
+
+def _plainly_admissible(cost: Expr) -> bool:
+    """Whether a cost is made of x by sums with nonnegative coefficients and positive powers."""
+    pending = [cost]
+    for _ in range(100):
+        part = pending.pop()
+        if not isinstance(part, Node):
+            if part < 0:
+                return False
+        elif part.op == "add":
+            pending += [part.data[0], *part.data[1], *part.args]
+        elif part.op == "pow" and part.data > 0:
+            pending += part.args
+        elif part is not FLOW:
+            return False
+        if not pending:
+            return True
+    return False
+
+
+def require_admissible(cost: Expr, most: fmpq) -> None:
+    """Prove that a cost is continuous, nonnegative and nondecreasing for flows from 0 to `most`.
+
+    A formula is continuous wherever it is defined, so it is enough that it is defined throughout, starts
+    at or above zero, and has no negative slope in the interior.
+    """
+    if _plainly_admissible(cost):
+        return
+    box, named = {FLOW: Interval(ZERO, most)}, f"the cost {describe(cost)}"
+    span = f"for flows x from 0 to the total demand, {approximate(most)}"
+    if not holds_on(box, lambda cell: Ranges(cell)(cost).bounded, CELLS):
+        raise DomainError(f"{named} is not provably defined and finite {span}")
+    try:
+        if sign(Evaluation({FLOW: ZERO})(cost)) < 0:
+            raise InputError(f"{named} is negative at x = 0; costs must be nonnegative")
+    except Undecided:
+        raise InputError(f"{named} is not provably nonnegative at x = 0") from None
+    slope = derivative(cost, FLOW)
+    if not holds_on(box, lambda cell: Ranges(cell, edges=True)(slope).low >= 0, CELLS):
+        raise InputError(f"{named} is not provably nondecreasing {span}")

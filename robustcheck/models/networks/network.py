@@ -1,0 +1,49 @@
+"""A road network with nonatomic demand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from flint import fmpq
+
+from robustcheck.formulas.expression import ZERO, Expr
+from robustcheck.models.documents import Document
+from robustcheck.models.networks.graph import Graph
+
+
+class Pair(NamedTuple):
+    origin: int
+    destination: int
+    demand: fmpq
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Its costs are proved admissible, and each pair has positive demand, two different ends and a route."""
+
+    title: str
+    graph: Graph
+    costs: Sequence[Expr]
+    pairs: Sequence[Pair]
+    source: Document
+    kind = "network"
+
+    def document(self) -> Document:
+        return self.source
+
+    @cached_property
+    def total_demand(self) -> fmpq:
+        return sum((pair.demand for pair in self.pairs), ZERO)
+
+    @cached_property
+    def origins(self) -> dict[int, list[int]]:
+        """The places in `pairs` of each origin's pairs, in order of first appearance."""
+        found: dict[int, list[int]] = {}
+        for place, pair in enumerate(self.pairs):
+            found.setdefault(pair.origin, []).append(place)
+        return found
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.graph.nodes):,} nodes, {len(self.costs):,} links, {len(self.pairs):,} pairs"
+        return f"<network: {sizes}>"

@@ -1,0 +1,1 @@
+"""Solves for Wardrop equilibria and proposes witnesses."""
