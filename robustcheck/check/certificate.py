@@ -76,7 +76,7 @@ def parse_json(text: str) -> Any:
 
 
 def verify(stored: Any) -> Certificate:
-    """Check stored data. Raises InputError if it is no certificate, InvalidCertificate if it is a false one."""
+    """Check stored data. Raises InputError for a non-certificate, InvalidCertificate for a false one."""
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError("this is not a robustcheck certificate")
     if missing := [key for key in ENVELOPE if key not in stored]:

@@ -33,7 +33,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             message, status = "interrupted", 130
         click.echo(printable(message), err=True)
-        ctx.exit(status)
+        sys.exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

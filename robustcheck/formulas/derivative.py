@@ -19,6 +19,7 @@ from robustcheck.formulas.expression import (
     apply,
     extremum,
     fold,
+    is_affine,
     linear,
     positions,
     power,
@@ -48,10 +49,10 @@ def derivative(expression: Expr, symbol: Node) -> Expr:
             weights = node.data[1]
             return linear([(weights[k], slope) for k, slope in moving.items() if weights[k]])
         if node.op == "mul":
-            return total([product((*args[:k], slope, *args[k + 1 :])) for k, slope in moving.items()])
+            return total([_times((*args[:k], slope, *args[k + 1 :])) for k, slope in moving.items()])
         if node.op in ("max", "min"):
             return _choose(node.op, args, [moving.get(k, ZERO) for k in range(len(args))])
-        return product((slope_of(node), moving[0]))
+        return _times((slope_of(node), moving[0]))
 
     return fold(expression, rule, memo, relevant(own))
 
@@ -81,6 +82,36 @@ def slope_of(node: Node) -> Expr:
         case "atan":
             return power(1 + arg**2, MINUS_ONE)
     raise DomainError("abs, min and max have no second derivative")
+
+
+def powers(factors: Sequence[Expr]) -> tuple[dict[Node, fmpq], list[Expr]]:
+    """A product as the total exponent of each affine base, and its other factors."""
+    exponents: dict[Node, fmpq] = {}
+    others: list[Expr] = []
+    pending = list(reversed(factors))
+    while pending:
+        factor = pending.pop()
+        if not isinstance(factor, Node) or factor.constant:
+            others.append(factor)
+        elif factor.op == "mul":
+            pending += reversed(factor.args)
+        elif factor.op == "add" and len(factor.args) == 1 and not factor.data[0]:
+            pending += (factor.args[0], factor.data[1][0])
+        else:
+            base, exponent = (factor.args[0], factor.data) if factor.op == "pow" else (factor, ONE)
+            if is_affine(base):
+                exponents[base] = exponents.get(base, ZERO) + exponent
+            else:
+                others.append(factor)
+    return exponents, others
+
+
+def _times(factors: Sequence[Expr]) -> Expr:
+    """A product in which powers of one affine base cancel, as x/x does in the slope of x log x."""
+    if not any(isinstance(factor, Node) and factor.partial for factor in factors):
+        return product(factors)
+    exponents, others = powers(factors)
+    return product([*others, *(power(base, exponent) for base, exponent in exponents.items() if exponent)])
 
 
 def _choose(op: str, args: Sequence[Expr], slopes: Sequence[Expr]) -> Expr:

@@ -38,12 +38,24 @@ KINKS = frozenset({"abs", "max", "min", "step"})
 class Node:
     """One operation. Build nodes with this module's functions or with arithmetic operators."""
 
-    __slots__ = ("__weakref__", "args", "children", "constant", "data", "index", "kinked", "op", "partial")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "children",
+        "constant",
+        "data",
+        "flat",
+        "index",
+        "kinked",
+        "op",
+        "partial",
+    )
     op: str
     args: tuple[Any, ...]
     data: Any
     children: tuple[Node, ...]  # the args that are nodes
     constant: bool  # holds no variable
+    flat: bool  # is written as an affine function
     partial: bool  # may be undefined somewhere
     kinked: bool  # holds abs, max, min or step
     index: dict[Node, list[int]] | None  # see `positions`
@@ -98,12 +110,14 @@ def _intern(op: str, args: tuple[Any, ...], key: Any, data: Any = None, partial:
     if node is None:
         node = _nodes[op, identity, key] = Node()
         constant, kinked = op != "var", op in KINKS
+        flat = op in ("var", "add") or (op == "mul" and sum(not child.constant for child in children) == 1)
         for child in children:
             constant &= child.constant
             partial |= child.partial
             kinked |= child.kinked
+            flat &= child.flat or child.constant
         node.op, node.args, node.data, node.children, node.index = op, args, data, children, None
-        node.constant, node.partial, node.kinked = constant, partial, kinked
+        node.constant, node.partial, node.kinked, node.flat = constant, partial, kinked, flat
     return node
 
 
@@ -346,3 +360,8 @@ def substitute(expressions: Iterable[Expr], values: Mapping[Node, Expr]) -> list
 
 def is_constant(expression: Expr) -> bool:
     return not isinstance(expression, Node) or expression.constant
+
+
+def is_affine(expression: Expr) -> bool:
+    """Whether the expression is written as a constant plus multiples of variables."""
+    return not isinstance(expression, Node) or expression.flat or expression.constant

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flint import arb, ctx, fmpq
 
 from robustcheck.errors import DomainError
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, fold
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, fold, is_affine
 
 PRECISION = 64
 _MAX_SCALE = 1 << 16  # Magnitudes past 2^±65536 are rounded outwards, to infinity or towards zero.
@@ -194,10 +194,7 @@ class Ranges:
     def _require_nonzero(self, arg: Expr, x: Interval, message: str) -> None:
         if x.low > 0 or x.high < 0:
             return
-        affine = isinstance(arg, Node) and (
-            arg.op == "var" or (arg.op == "add" and all(t.op == "var" or t.constant for t in arg.args))
-        )
-        if not (self.edges and affine and (x.low == 0) != (x.high == 0)):
+        if not (self.edges and is_affine(arg) and (x.low == 0) != (x.high == 0)):
             raise DomainError(message)
 
     def _range(self, node: Node) -> Interval:

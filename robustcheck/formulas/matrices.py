@@ -43,7 +43,8 @@ def nullspace(rows: Matrix, columns: int) -> list[list[fmpq]]:
 
 def squares(matrix: Matrix) -> list[tuple[fmpq, list[fmpq]]]:
     """Weights d and independent vectors l with zᵀAz = Σ d (l·z)², for a symmetric matrix A."""
-    rest, found = [list(row) for row in matrix], []
+    rest = [list(row) for row in matrix]
+    found: list[tuple[fmpq, list[fmpq]]] = []
     size = range(len(rest))
     while True:
         if (k := next((k for k in size if rest[k][k]), None)) is not None:

@@ -1,5 +1,9 @@
 """Recognises affine and quadratic expressions. Coefficients are exact numbers, rational or not."""
 
+from collections.abc import Sequence
+
+from flint import fmpq
+
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold
 from robustcheck.formulas.reals import Evaluation
 
@@ -66,3 +70,19 @@ def affine(expression: Expr) -> tuple[dict[Node, Expr], Expr] | None:
     if terms is None:
         return None
     return {monomial[0]: value for monomial, value in terms.items() if monomial}, terms.get((), ZERO)
+
+
+def quadratic_form(expression: Expr, symbols: Sequence[Node]) -> list[list[fmpq]] | None:
+    """The symmetric H with expression = (x, 1)ᵀ H (x, 1), if it is quadratic with rational coefficients."""
+    terms = expand(expression, 2)
+    if terms is None:
+        return None
+    place, last = {symbol: k for k, symbol in enumerate(symbols)}, len(symbols)
+    form = [[ZERO] * (last + 1) for _ in range(last + 1)]
+    for monomial, value in terms.items():
+        if not isinstance(value, fmpq):
+            return None
+        i, j = [*(place[symbol] for symbol in monomial), last, last][:2]
+        form[i][j] += value / 2
+        form[j][i] += value / 2
+    return form

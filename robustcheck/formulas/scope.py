@@ -7,6 +7,7 @@ once, and every part that does not mention the index is built once.
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from flint import fmpq
@@ -168,10 +169,13 @@ class Scope:
 
         return build
 
-    def family(self, text: str) -> tuple[list[str], list[Indices]]:
+    def family(self, text: str, most: int = MAX_TERMS) -> tuple[list[str], list[Indices]]:
         """The index names of "i in range(n)", and their values for each member."""
         _, each, bound = self.unrolled(parse(f"0 for {text}"), ())
-        return list(bound), list(each({}))
+        members = list(islice(each({}), most + 1))
+        if len(members) > most:
+            raise InputError(f"the family is too large (the limit is {most:,} members)")
+        return list(bound), members
 
     def unrolled(
         self, tree: Tree, bound: Sequence[str]

@@ -1,5 +1,6 @@
 """The bridge to sympy: users' expressions in, closed forms out, and the test for a hidden zero."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,12 +9,14 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import Expr, Node, fold, walk
+from robustcheck.formulas.syntax import NAME
 
 MAX_ZERO_TEST = 200  # nodes, counted without sharing
 MAX_ALGEBRAIC_DEGREE = 64
 _FUNCTIONS = {name: getattr(sympy, name) for name in ("exp", "log", "sin", "cos", "tanh", "atan")}
 _FUNCTIONS |= {"abs": sympy.Abs, "max": sympy.Max, "min": sympy.Min}
 _NAMES = {function: name for name, function in _FUNCTIONS.items()}
+_PLAIN_NAME = re.compile(rf"{NAME}(\[[0-9]+\])*")
 _RELATIONS = ("<=", ">=", "==", "<", ">")
 
 
@@ -85,9 +88,11 @@ def from_sympy(expression: Any, special: Callable[[Any], str | None] | None = No
         if special and (own := special(item)) is not None:
             return f"({own})"
         if isinstance(item, sympy.Symbol):
+            if not _PLAIN_NAME.fullmatch(item.name):
+                raise InputError(f"the symbol '{shorten(item.name)}' needs a plain name, such as x_1 or q[1]")
             return str(item.name)
         if isinstance(item, sympy.Indexed):
-            return str(item.base.name) + "".join(f"[{text(index)}]" for index in item.indices)
+            return text(item.base.label) + "".join(f"[{text(index)}]" for index in item.indices)
         if item.is_Rational or item.is_Float:
             number = repr(float(item)) if item.is_Float and item._prec <= 53 else str(item)
             return number if number.isdigit() else f"({number})"
@@ -108,6 +113,10 @@ def from_sympy(expression: Any, special: Callable[[Any], str | None] | None = No
             return f"{text(item.lhs)} {item.rel_op} {text(item.rhs)}"
         if isinstance(item, sympy.And):
             return " and ".join(map(text, item.args))
+        if item in (sympy.true, sympy.false):
+            raise InputError(
+                f"sympy reduced a comparison to {item}; create symbols without assumptions such as positive=True"
+            )
         raise InputError(f"sympy's {type(item).__name__} is not supported, in {shorten(item)}")
 
     return text(expression)
