@@ -1,0 +1,148 @@
+"""From a feasible flow to an enclosure of every Wardrop equilibrium.
+
+Let f be feasible, with gap G = Σ c(f)·f − Σ demand × cheapest route, and let f* be an equilibrium. Then
+Σ (c(f) − c(f*))·(f − f*) ≤ G over the links, and no term is negative, so each is at most G.
+See theorems/wardrop_enclosure.md.
+
+Flows and costs are whole numbers here: multiples of 1/flow_scale and 1/cost_scale.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from robustcheck.check.certificate import require
+from robustcheck.errors import InvalidCertificate, shorten
+from robustcheck.formulas.expression import Expr
+from robustcheck.formulas.intervals import Interval
+from robustcheck.models.networks.costs import cost_at
+from robustcheck.models.networks.graph import Tree
+from robustcheck.models.networks.network import Network
+
+MAX_DIGITS = 2000
+KEPT_NODES = 2_000_000  # in remembered trees, which bounds their memory
+_WHOLE = re.compile(f"[0-9]{{1,{MAX_DIGITS}}}")
+
+
+def whole(text: Any) -> int:
+    if not (isinstance(text, str) and _WHOLE.fullmatch(text)):
+        raise InvalidCertificate(f"expected a whole number in quotes, not {shorten(repr(text))}")
+    return int(text)
+
+
+def index(value: Any, count: int) -> int:
+    if type(value) is not int or not 0 <= value < count:
+        raise InvalidCertificate(f"there is no link or origin {shorten(repr(value))}")
+    return value
+
+
+class Bounds(NamedTuple):
+    """What one link carries and costs at any equilibrium."""
+
+    least_flow: int
+    most_flow: int
+    least_cost: int
+    most_cost: int
+
+
+class Flow:
+    """A flow that is proved feasible origin by origin, with a bound on its gap."""
+
+    def __init__(self, network: Network, loadings: Any, flow_scale: int, cost_scale: int) -> None:
+        require(flow_scale and cost_scale, "a scale is zero")
+        require(isinstance(loadings, list), "the flows are not a list")
+        require(len(loadings) == len(network.origins), "the witness needs one flow per origin")
+        self.network, self.flow_scale, self.cost_scale = network, flow_scale, cost_scale
+        demands = [pair.demand * flow_scale for pair in network.pairs]
+        require(all(demand.q == 1 for demand in demands), "a demand is not a multiple of 1/flow_scale")
+        self.demands = [int(demand.p) for demand in demands]
+        self.total = sum(self.demands)
+        self.by_origin = {o: self._load(o, steps) for o, steps in zip(network.origins, loadings, strict=True)}
+        self.links = [0] * len(network.costs)
+        for carried in self.by_origin.values():
+            for link, amount in carried.items():
+                self.links[link] += amount
+        require(max(self.links) <= self.total, "a link carries more than the total demand")
+        self.costs = [self.cost(cost, amount) for cost, amount in zip(network.costs, self.links, strict=True)]
+        self.gap = self._gap()
+
+    def cost(self, formula: Expr, amount: int) -> Interval:
+        low, high = found = cost_at(formula, fmpq(amount, self.flow_scale))
+        require(found.bounded, "a link's cost is too large to enclose")
+        return Interval(low * self.cost_scale, high * self.cost_scale)
+
+    def _load(self, origin: int, steps: Any) -> dict[int, int]:
+        """Pull each destination's demand back to the origin, link by link.
+
+        A step [link, amount] moves that amount from the link's head to its tail; a bare link moves all
+        that waits at its head. Flow is conserved if nothing is left anywhere but at the origin.
+        """
+        graph, pairs, carried = self.network.graph, self.network.pairs, dict[int, int]()
+        waiting = [0] * len(graph.nodes)
+        for place in self.network.origins[origin]:
+            waiting[pairs[place].destination] = self.demands[place]
+        require(isinstance(steps, list), "an origin's flow is not a list")
+        for step in steps:
+            link, stated = step if isinstance(step, list) else (step, None)
+            tail, head = graph.tails[index(link, len(graph.tails))], graph.heads[link]
+            amount = waiting[head] if stated is None else whole(stated)
+            require(amount >= 0 and link not in carried, "a flow is negative, or is given twice")
+            require(tail == origin or tail not in graph.zones, "a flow passes through a zone")
+            waiting[head] -= amount
+            waiting[tail] += amount
+            carried[link] = amount
+        waiting[origin] = 0
+        require(not any(waiting), f"the flow from {shorten(graph.nodes[origin])} does not meet its demand")
+        return carried
+
+    def _gap(self) -> int:
+        """An upper bound on G, in multiples of 1/(flow_scale·cost_scale)."""
+        network, lower = self.network, [int(cost.low.floor()) for cost in self.costs]
+        gap = sum(int(cost.high.ceil()) * amount for cost, amount in zip(self.costs, self.links, strict=True))
+        for origin, places in network.origins.items():
+            cheapest = network.graph.tree(origin, lower).cost
+            gap -= sum(self.demands[k] * cheapest[network.pairs[k].destination] for k in places)
+        return gap
+
+    def limit(self, link: int, amount: int, upper: bool, gap: int) -> fmpq | None:
+        """A bound on the link's equilibrium cost, if its equilibrium flow provably stops at `amount`."""
+        own, here = self.links[link], self.costs[link]
+        if not (own <= amount <= self.total if upper else 0 <= amount <= own):
+            return None
+        there = self.cost(self.network.costs[link], amount)
+        rise = there.low - here.high if upper else here.low - there.high
+        if amount != (self.total if upper else 0) and rise * abs(amount - own) <= gap:
+            return None
+        bound = there if gap else here  # With no gap, f is itself an equilibrium, and costs are unique.
+        return bound.high if upper else bound.low
+
+
+class Enclosure:
+    """Bounds on each link, proved from a flow whose gap is at most `gap`."""
+
+    def __init__(self, flow: Flow, gap: int, bounds: Sequence[Bounds]) -> None:
+        require(flow.gap <= gap, "the flow's gap is larger than stated")
+        require(len(bounds) == len(flow.links), "each link needs its bounds")
+        for link, stated in enumerate(bounds):
+            low = flow.limit(link, stated.least_flow, False, gap)
+            high = flow.limit(link, stated.most_flow, True, gap)
+            if low is None or high is None or stated.least_cost > low or stated.most_cost < high:
+                name = shorten(flow.network.graph.link_name(link))
+                raise InvalidCertificate(f"the bounds on link {link} ({name}) do not follow from the gap")
+        self.flow, self.bounds = flow, bounds
+        self.lower, self.upper = [link.least_cost for link in bounds], [link.most_cost for link in bounds]
+        self.widths = [link.most_cost - link.least_cost for link in bounds]
+        self._trees: dict[int, tuple[Tree, Tree]] = {}
+
+    def trees(self, origin: int) -> tuple[Tree, Tree]:
+        """The cheapest routes from an origin at the lower costs and at the upper costs."""
+        if origin in self._trees:
+            return self._trees[origin]
+        graph = self.flow.network.graph
+        low = graph.tree(origin, self.lower)
+        found = low, graph.tree(origin, self.upper) if any(self.widths) else low
+        if len(self._trees) * len(graph.nodes) < KEPT_NODES:
+            self._trees[origin] = found
+        return found

@@ -1,0 +1,96 @@
+"""The rule for a network certificate; docs/certificates/network.md specifies it.
+
+A pair is robust when it has one cheapest route at the equilibrium costs, and the network when every pair
+is: that is the margin condition of Theorem 1 in "robust equilibria", on the simplices of route shares.
+"""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import NOTE, require
+from robustcheck.check.networks.flows import Bounds, Enclosure, Flow, index, whole
+from robustcheck.check.networks.rivals import Choice, choices
+from robustcheck.check.networks.splits import MAX_SPLITS, splitting_pairs
+from robustcheck.formulas.reals import rounded
+from robustcheck.models.documents import Document, table
+from robustcheck.models.networks.network import Network
+
+WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "splits")
+_REASONS = {
+    "robust": "every pair has one cheapest route",
+    "not-robust": "some pair has two cheapest routes, so the least change in costs can move its traffic",
+    "undecided": "some pairs have two routes whose costs agree within the proved error, and no tie is proved",
+}
+
+
+def derive(model: Any, question: Document, witness: Document) -> Document:
+    require(isinstance(model, Network), "a network certificate needs a [network] model")
+    table(question, "question")
+    witness = table(witness, "witness", WITNESS)
+    flow = Flow(model, witness["flows"], whole(witness["flow_scale"]), whole(witness["cost_scale"]))
+    gap = whole(witness["gap"])
+    require(all(isinstance(link, list) for link in witness["bounds"]), "a link's bounds are not a list")
+    bounds = [Bounds(*map(whole, link)) for link in witness["bounds"]]
+    enclosure = Enclosure(flow, gap, bounds)
+    found = choices(enclosure)
+    splits = _splits(witness["splits"], enclosure)
+    tied = {split["pairs"][0] for split in splits if len(split["pairs"]) == 1}
+    pairs = [_pair(flow, place, choice, place in tied) for place, choice in enumerate(found)]
+    verdicts = {pair["verdict"] for pair in pairs}
+    verdict = "not-robust" if splits or "not-robust" in verdicts else max(verdicts, key="undecided".__eq__)
+    spent = sum(link.least_cost * amount for link, amount in zip(bounds, flow.links, strict=True))
+    return {
+        "verdict": verdict,
+        NOTE: _REASONS[verdict],
+        "gap": _cost(flow, min(choice.least_gap for choice in found)),
+        "relative_gap": str(rounded(fmpq(gap, spent), True, 3)) if spent else "inf" if gap else "0",
+        "splits": splits,
+        "links": _links(flow, bounds),
+        "pairs": pairs,
+    }
+
+
+def _splits(links: Any, enclosure: Enclosure) -> list[Document]:
+    require(
+        isinstance(links, list) and len(links) <= MAX_SPLITS, f"expected at most {MAX_SPLITS} split links"
+    )
+    found = []
+    for link in links:
+        pairs = splitting_pairs(enclosure, index(link, len(enclosure.bounds)))
+        require(pairs, f"the flow on link {link} may be a sum of whole demands")
+        found.append({"link": link, "pairs": pairs})
+    return found
+
+
+def _cost(flow: Flow, value: int | float) -> str:
+    return "inf" if value == inf else str(fmpq(int(value), flow.cost_scale))
+
+
+def _links(flow: Flow, bounds: Sequence[Bounds]) -> list[Document]:
+    graph = flow.network.graph
+    return [
+        {
+            "from": graph.nodes[tail],
+            "to": graph.nodes[head],
+            "cost": [_cost(flow, link.least_cost), _cost(flow, link.most_cost)],
+            "flow": str(fmpq(amount, flow.flow_scale)),
+            "flow_bounds": [str(fmpq(end, flow.flow_scale)) for end in (link.least_flow, link.most_flow)],
+        }
+        for tail, head, link, amount in zip(graph.tails, graph.heads, bounds, flow.links, strict=True)
+    ]
+
+
+def _pair(flow: Flow, place: int, choice: Choice, tied: bool) -> Document:
+    pair, nodes = flow.network.pairs[place], flow.network.graph.nodes
+    most_gap = 0 if tied else choice.most_gap
+    return {
+        "origin": nodes[pair.origin],
+        "destination": nodes[pair.destination],
+        "verdict": "robust" if choice.least_gap > 0 else "undecided" if most_gap else "not-robust",
+        "gap": _cost(flow, choice.least_gap),
+        "gap_upper": _cost(flow, most_gap),
+        "cost": [_cost(flow, choice.least_cost), _cost(flow, choice.most_cost)],
+    }

@@ -1,0 +1,88 @@
+"""Writes a flow, and the bounds that its gap implies, in the form that the checker reads."""
+
+from collections.abc import Sequence
+from math import floor, log10
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from robustcheck.check.networks.flows import Bounds, Flow
+from robustcheck.models.networks.graph import Graph
+from robustcheck.models.networks.network import Network
+from robustcheck.search.networks.costs import LinkCosts
+from robustcheck.search.networks.exact import link_lists
+from robustcheck.search.networks.solver import Assignment
+
+DIGITS = 20  # kept below a typical flow or cost
+SHOWN_DIGITS = 14  # of a bound on a cost that varies
+
+
+def decimal_scale(typical: float) -> int:
+    return 10 ** max(0, DIGITS - floor(log10(max(typical, 1e-300))))
+
+
+def loadings(network: Network, assignment: Assignment, flows: Sequence[fmpq], scale: int) -> list[list[Any]]:
+    """Each origin's flow on links, as the checker's steps."""
+    carried: dict[int, dict[int, int]] = {origin: {} for origin in network.origins}
+    for route, pair, flow in zip(link_lists(assignment), assignment.pairs.tolist(), flows, strict=True):
+        own, amount = carried[network.pairs[pair].origin], int(flow * scale)
+        for link in route if amount else ():
+            own[link] = own.get(link, 0) + amount
+    return [_steps(network.graph, own) for own in carried.values()]
+
+
+def _steps(graph: Graph, carried: dict[int, int]) -> list[Any]:
+    """From the far ends inwards, so that only the minor links into a node need their amounts."""
+    onward, arriving = dict[int, int](), dict[int, list[int]]()
+    for link in sorted(carried, key=lambda link: (carried[link], link)):
+        onward[graph.tails[link]] = onward.get(graph.tails[link], 0) + 1
+        arriving.setdefault(graph.heads[link], []).append(link)
+    steps: list[Any] = []
+    ready = [node for node in arriving if node not in onward]
+    while ready:
+        links = arriving.pop(ready.pop(), [])
+        steps += [[link, str(carried[link])] for link in links[:-1]] + links[-1:]
+        for link in links:
+            onward[graph.tails[link]] -= 1
+            if not onward[graph.tails[link]]:
+                ready.append(graph.tails[link])
+    return steps + [[link, str(carried[link])] for links in arriving.values() for link in links]  # on cycles
+
+
+def link_bounds(flow: Flow, gap: int, costs: LinkCosts) -> list[Bounds]:
+    """For each link, about the narrowest bounds that the checker accepts."""
+    flows = np.array([amount / flow.flow_scale for amount in flow.links])
+    budget, total = gap / (flow.flow_scale * flow.cost_scale), flow.total / flow.flow_scale
+    radii = [_radii(costs, flows, side, budget, total).tolist() for side in (-1, 1)]
+    found = []
+    for link, (down, up) in enumerate(zip(*radii, strict=True)):
+        least_flow, least = _limit(flow, link, down, False, gap)
+        most_flow, most = _limit(flow, link, up, True, gap)
+        unit = 1 if least == most else 10 ** (DIGITS - SHOWN_DIGITS)
+        # A spare unit lets the bounds stand if a later release encloses a function a little differently.
+        low = max(0, int((least / unit).floor()) - (least != most)) * unit
+        found.append(Bounds(least_flow, most_flow, low, (int((most / unit).ceil()) + (least != most)) * unit))
+    return found
+
+
+def _radii(costs: LinkCosts, flows: np.ndarray, side: int, budget: float, total: float) -> np.ndarray:
+    """By bisection of its logarithm, the distance r at which r·|c(f ± r) − c(f)| passes the budget."""
+    here, high = costs(flows), np.full(len(flows), total)
+    low = high * 1e-20
+    for _ in range(12):
+        middle = np.sqrt(low * high)
+        enough = middle * side * (costs(np.clip(flows + side * middle, 0, total)) - here) > budget
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high * 1.02
+
+
+def _limit(flow: Flow, link: int, radius: float, upper: bool, gap: int) -> tuple[int, fmpq]:
+    """Widen the radius until the checker agrees; it does at the latest when no flow is left outside."""
+    above, below = radius.as_integer_ratio()
+    reach, own = above * flow.flow_scale // below + 1, flow.links[link]
+    while True:
+        amount = min(own + reach, flow.total) if upper else max(own - reach, 0)
+        if (cost := flow.limit(link, amount, upper, gap)) is not None:
+            return amount, cost
+        reach *= 4
