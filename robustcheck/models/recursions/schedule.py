@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from robustcheck.errors import InputError, located
-from robustcheck.formulas.expression import Expr, Node, variables
+from robustcheck.errors import DomainError, InputError, located
+from robustcheck.formulas.expression import ONE, Expr, Node, variables
+from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope, scalar
 from robustcheck.models.documents import choice
 from robustcheck.models.recursions.probabilities import Numbers, Row, sparse
@@ -23,7 +24,7 @@ class Schedule:
     | round-robin | components 0, 1, ..., in turn | () |
     | independent | one component, drawn afresh | one row, over components |
     | markov | the state of a chain, started at component 0 | one row per component |
-    | behaviour | the pair (state, action) that an MDP's path visits, from state 0 | per state, over its actions |
+    | behaviour | the pair that an MDP's path visits, from state 0 | per state, over its actions |
     | adaptive | sets that the model does not describe, so it cannot be simulated | () |
     """
 
@@ -54,4 +55,10 @@ def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
         step = scalar(scope.compile(source, ["n"])({"n": counter}))
         if others := [symbol.data for symbol in variables(step) if symbol is not counter]:
             raise InputError(f"the step size may depend on n only, not on {others[0]}")
+        try:
+            Evaluation({counter: ONE})(step)
+        except DomainError as error:
+            raise InputError(
+                f"undefined at the first update, where n is 1 ({error}); write n + 1 for n"
+            ) from None
     return step

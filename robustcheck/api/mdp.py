@@ -1,0 +1,40 @@
+"""A decision process from arrays, sparse matrices or a Gymnasium table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from robustcheck.errors import InputError
+from robustcheck.formulas.scope import Scope
+from robustcheck.models.documents import plain
+from robustcheck.models.recursions import arrays
+from robustcheck.models.recursions.mdp import MDP, from_document
+from robustcheck.models.recursions.probabilities import Numbers
+
+
+def mdp(
+    transitions: Any,
+    rewards: Any = None,
+    *,
+    holding_times: Any = None,
+    restart: Any = None,
+    title: str = "",
+    **options: Any,
+) -> MDP:
+    """Build a model of average-reward Q-learning, for `certify` and `simulate`.
+
+    Give pymdptoolbox's arrays: `transitions[action][state, next]`, dense or sparse, and `rewards` as
+    `[state, action]`, `[state]` or `[action][state, next]`. A model file puts the state first instead.
+    Or give a Gymnasium toy-text environment or its table `P`, with no rewards; `restart` then says where a
+    finished episode goes on: a state, a list of probabilities, or True for the environment's own start.
+    `options` are further keys of `[mdp]`, such as algorithm, reference, step and updates.
+    """
+    times = {} if holding_times is None else {"holding_times": holding_times}
+    if isinstance(transitions, Mapping) or hasattr(getattr(transitions, "unwrapped", transitions), "P"):
+        if rewards is not None:
+            raise InputError("rewards: a Gymnasium table holds its own")
+        own = arrays.from_table(transitions, restart, Numbers(Scope())) | plain(times)
+    elif rewards is None or restart is not None:
+        raise InputError("give arrays with their rewards, or a Gymnasium table; only the table takes restart")
+    else:
+        own = arrays.from_arrays(transitions, rewards=rewards, **times)
+    return from_document({"title": title, "mdp": own | plain(options)})

@@ -1,0 +1,122 @@
+"""The hypothesis of Corollary 2: every compact invariant set of ẋ = h(x) consists of zeros of h.
+
+Assumption 1 must be proved before these rules are used. A single point is proved block by block: once
+the earlier blocks rest at their zero, the next one has a single compact invariant set, its own zero.
+"""
+
+from collections.abc import Callable
+
+from flint import fmpq
+
+from robustcheck.check.certificate import require
+from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
+from robustcheck.check.recursions.feedback import Feedback, stack
+from robustcheck.check.recursions.fields import Field, exact, vector
+from robustcheck.check.recursions.sizes import Sizes
+from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
+from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
+from robustcheck.formulas.matrices import is_positive_semidefinite, to_flint
+from robustcheck.formulas.reals import rounded
+from robustcheck.models.documents import Document
+
+MAX_AFFINE = 400
+PRECISION = 256
+
+
+def values_at(field: Field, earlier: Box, point: list[fmpq]) -> list[Interval]:
+    box = {x: earlier[x] for h in field.h for x in field.slopes.support(h) if x in earlier}
+    sizes = Sizes(box | {x: Interval(c, c) for x, c in zip(field.variables, point, strict=True)})
+    sizes.precision = PRECISION
+    return list(map(sizes, field.h))
+
+
+def _around(centre: list[fmpq], radii: list[fmpq]) -> list[Interval]:
+    return [Interval(-radius + c, radius + c) for c, radius in zip(centre, radii, strict=True)]
+
+
+def _affine(field: Field, earlier: Box, witness: Document) -> list[Interval]:
+    """h = Ax + b, and A is a block of the stable h∞, so it is Hurwitz."""
+    system, size = Feedback(field), len(field)
+    require(not system.channels and size <= MAX_AFFINE, "the block is not affine, or is too large")
+    matrix, values = stack(system.rows, size), values_at(field, earlier, [ZERO] * size)
+    if not all(value.bounded for value in values):
+        return [EVERYTHING] * size
+    centre = matrix.solve(to_flint([[-value.middle] for value in values])).entries()
+    slack = max(value.high - value.middle for value in values)
+    radii = [slack * sum(map(abs, row), ZERO) for row in matrix.inv().tolist()] if slack else [ZERO] * size
+    return _around(centre, radii)
+
+
+def _max_norm(field: Field, earlier: Box, witness: Document) -> list[Interval]:
+    """In the component where the zero is farthest from c, |h_i(c)| ≥ distance × |push_i|."""
+    (weights, found), centre = max_norm(field, witness), vector(witness["centre"], len(field))
+    pairs = zip(values_at(field, earlier, centre), found, strict=True)
+    distance = max(value.magnitude / -push for value, push in pairs)
+    return _around(centre, [distance * weight for weight in weights])
+
+
+def _quadratic(field: Field, earlier: Box, witness: Document) -> list[Interval]:
+    """ε ‖c - x*‖² ≤ -2 (c - x*)ᵀ P h(c), so ‖c - x*‖ ≤ 2 ‖P h(c)‖ / ε."""
+    (matrix, margin), centre = quadratic(field, witness), vector(witness["centre"], len(field))
+    require(is_positive_semidefinite(matrix, strictly=True), "the quadratic form is not positive definite")
+    residual = max(value.magnitude for value in values_at(field, earlier, centre))
+    return _around(centre, [residual * (2 * sum(map(abs, matrix.entries()), ZERO) / margin)] * len(field))
+
+
+def _monotone(field: Field, earlier: Box, witness: Document) -> list[Interval]:
+    """A nonincreasing analytic function of one component that changes sign has exactly one zero."""
+    require(len(field) == 1 and pushes(field, [ONE])[0] <= 0, "the component is not nonincreasing")
+    for node in walk(field.h):
+        if field.variables[0] in field.slopes.support(node):
+            root = node.op == "pow" and node.data.q != 1 and not field.slopes.sizes.positive(node.args[0])
+            require(not root and node.op not in ("abs", "max", "min"), "the component is not analytic")
+    low, high = exact(witness["low"]), exact(witness["high"])
+    require(
+        values_at(field, earlier, [low])[0].low > 0 > _values(field, earlier, [high])[0].high,
+        "the component does not change sign",
+    )
+    return [Interval(low, high)]
+
+
+METHODS: dict[str, Callable[[Field, Box, Document], list[Interval]]] = {
+    "affine": _affine,
+    "max-norm": _max_norm,
+    "quadratic": _quadratic,
+    "monotone": _monotone,
+}
+
+
+def enclose_zero(block: Field, earlier: Box, witness: Document) -> dict[Node, Interval]:
+    """The block's one zero, when the earlier blocks rest somewhere in `earlier`."""
+    sides = METHODS[witness["method"]](block, earlier, witness)
+    return dict(zip(block.variables, map(shortened, sides), strict=True))
+
+
+def shortened(side: Interval) -> Interval:
+    """A short exact number as it is, and anything else rounded outwards."""
+    if side.low == side.high and side.low.height_bits() <= 128:
+        return side
+    return Interval(rounded(side.low, up=False), rounded(side.high, up=True))
+
+
+def is_own_limit(field: Field, limit: Field, centre: list[fmpq]) -> bool:
+    """Whether h(centre + x) is written as h∞(x), so that the centre is globally stable."""
+    moved = substitute(field.h, {x: x + c for x, c in zip(field.variables, centre, strict=True)})
+    return not any(a - b for a, b in zip(moved, limit.h, strict=True))
+
+
+def convergence(field: Field, limit: Field, witness: Document) -> tuple[str, dict[Node, Interval] | None]:
+    """Either "point" with its enclosure, or "set" for a flow that does not expand a maximum norm."""
+    if "centre" in witness:
+        centre = vector(witness["centre"], len(field))
+        require(is_own_limit(field, limit, centre), "h is not its own scaling limit about the centre")
+        return "point", {x: Interval(c, c) for x, c in zip(field.variables, centre, strict=True)}
+    if "weights" in witness:
+        require(
+            max(pushes(field, vector(witness["weights"], len(field)))) <= 0, "the flow may expand the norm"
+        )
+        return "set", None
+    box: dict[Node, Interval] = {}
+    for block, own in zip(field.blocks(witness["blocks"]), witness["blocks"], strict=True):
+        box |= enclose_zero(block, box, own)
+    return "point", box

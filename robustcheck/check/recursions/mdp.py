@@ -1,0 +1,130 @@
+"""The certificate of average-reward Q-learning on a Markov or semi-Markov decision process.
+
+h(Q) = (r + P max Q - Q)/τ - f(Q) is piecewise linear, and h∞ is h without r. The origin is globally stable
+for h∞ exactly when the process is weakly communicating, and then Corollary 2 applies as well.
+"""
+
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import require
+from robustcheck.check.recursions.bellman import Bellman, evaluate
+from robustcheck.check.recursions.clauses import Finding, conclude
+from robustcheck.check.recursions.convergence import shortened
+from robustcheck.check.recursions.fields import vector
+from robustcheck.check.recursions.steps import timing, unreached
+from robustcheck.errors import shorten
+from robustcheck.formulas import expression as ex
+from robustcheck.formulas.expression import Expr
+from robustcheck.formulas.intervals import Interval
+from robustcheck.formulas.matrices import to_flint
+from robustcheck.formulas.printing import to_text
+from robustcheck.models.documents import Document, table
+from robustcheck.models.recursions.mdp import MDP
+
+MAX_FORMULAS = 100  # pairs, for writing out h∞
+MAX_LIMIT = 2000  # pairs, for writing out the limit
+
+
+def drift(model: MDP, rewards: bool = True) -> list[Expr]:
+    """h, or h∞ when the rewards are left out, in variables named like the model's components."""
+    q, f = list(map(ex.variable, model.names)), model.reference
+    best = [ex.extremum("max", [q[k] for k in model.pairs(state)]) for state in model.states]
+    level = q[f.pair] if f.kind == "entry" else ex.total(q) if f.kind == "sum" else ex.extremum(f.kind, q)
+    return [
+        (ex.linear(((p, best[t]) for t, p in row), reward * int(rewards)) - own) / time - f.weight * level
+        for row, reward, time, own in zip(
+            model.transitions, model.rewards, model.holding_times, q, strict=True
+        )
+    ]
+
+
+def derive(model: Any, question: Document, witness: Document) -> Document:
+    require(isinstance(model, MDP), "the model is not a decision process")
+    table(question, "question")
+    witness = table(witness, "witness", optional=("ranks", "closed", "avoiding", "policy", "values"))
+    f = model.reference
+    lipschitz = 2 / min(model.holding_times) + f.weight * (len(model.rewards) if f.kind == "sum" else 1)
+    findings = {
+        "1i": Finding("proved", f"h is Lipschitz with constant {shorten(lipschitz)} in the maximum norm"),
+        "1ii": _communicating(model, witness["ranks"]) if "ranks" in witness else _divided(model, witness),
+        "2i": Finding("proved", "sampling the next state adds noise of at most K(1 + ‖Q‖)"),
+        "2ii": _holding(model),
+    }
+    claims = conclude(model, findings | timing(model))
+    formulas = map(to_text, drift(model, rewards=False)) if len(model.rewards) <= MAX_FORMULAS else None
+    claims |= {
+        "lipschitz": str(lipschitz),
+        "scaling_limit": formulas and dict(zip(model.names, formulas, strict=True)),
+        "convergence": "set" if claims["verdict"] == "bounded" else "unproved",
+    } | dict.fromkeys(("limit", "gain", "gain_bounds", "policy"))
+    return claims | _optimum(model, witness, claims["verdict"] == "bounded") if "ranks" in witness else claims
+
+
+def _communicating(model: MDP, ranks: Any) -> Finding:
+    """The states of rank 0 are closed and strongly connected; elsewhere every action may lower the rank."""
+    require(len(ranks) == len(model.states) and all(type(r) is int and r >= 0 for r in ranks), "bad ranks")
+    inner = {state: k for k, state in enumerate(s for s in model.states if ranks[s] == 0)}
+    for state, rank in enumerate(ranks):
+        for pair in model.pairs(state):
+            reached = [ranks[target] for target, _ in model.transitions[pair]]
+            require(min(reached) < rank or not max(reached), f"an action in state {state} does not descend")
+    moves = ((inner[s], inner[t]) for s in inner for k in model.pairs(s) for t, _ in model.transitions[k])
+    require(unreached(len(inner), moves) is None, "the closed class is not strongly connected")
+    others = len(ranks) - len(inner)
+    rest = f", and every policy leaves the other {others}" if others else ""
+    return Finding(
+        "proved", f"the process is weakly communicating: {len(inner)} state(s) reach one another{rest}"
+    )
+
+
+def _divided(model: MDP, witness: Document) -> Finding:
+    """No action leaves `closed`, and some policy never leaves `avoiding`."""
+    closed, avoiding = set(witness["closed"]), set(witness["avoiding"])
+    states = all(type(s) is int and s in model.states for s in closed | avoiding)
+    require(states and closed and avoiding and not closed & avoiding, "expected two disjoint sets of states")
+    for kept, actions in ((closed, all), (avoiding, any)):
+        stays = (
+            actions(all(t in kept for t, _ in model.transitions[k]) for k in model.pairs(s)) for s in kept
+        )
+        require(all(stays), "a set of states can be left")
+    return Finding(
+        "refuted",
+        f"the process is not weakly communicating: state {min(closed)} never leads to state {min(avoiding)}, "
+        "from which a policy can stay away for ever, so h∞ has rest points other than 0",
+        "restart from terminal states, or drop the states that cannot be reached",
+    )
+
+
+def _holding(model: MDP) -> Finding:
+    if model.holding_floor is None:
+        return Finding("proved", "there is no bias")
+    for state in model.states:
+        for pair in model.pairs(state):
+            idle = len(model.pairs(state)) == 1 and model.transitions[pair] == ((state, fmpq(1)),)
+            if model.holding_times[pair] < model.holding_floor and (model.rewards[pair] or not idle):
+                reason = (
+                    f"the floor keeps the estimated holding time of {model.names[pair]} above the true one"
+                )
+                return Finding("refuted", reason, f"set holding_floor to {min(model.holding_times)} or less")
+    return Finding("proved", "the estimated holding times converge, and their floor is positive")
+
+
+def _optimum(model: MDP, witness: Document, bounded: bool) -> Document:
+    if "policy" in witness:
+        equation = Bellman(model, *evaluate(model, witness["policy"]))
+    else:
+        values, denominator = to_flint([vector(witness["values"], len(model.states))]).numer_denom()
+        equation = Bellman(model, values.entries(), denominator)
+    gain = equation.gain
+    claims: Document = {"gain_bounds": list(map(str, shortened(gain)))}
+    if gain.low == gain.high:
+        claims["gain"] = str(gain.low)
+        claims["policy"] = [pair - first for pair, first in zip(equation.greedy, model.first, strict=False)]
+        if bounded and equation.unique():
+            claims["convergence"] = "point"
+            if len(model.rewards) <= MAX_LIMIT:
+                sides = (list(map(str, shortened(Interval(q, q)))) for q in equation.solution())
+                claims["limit"] = dict(zip(model.names, sides, strict=True))
+    return claims

@@ -1,0 +1,142 @@
+"""Recognises the shapes that have rules of their own: norms, log-sum-exp, and functions of one quantity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.recursions.germs import T
+from robustcheck.formulas import expression as ex
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
+from robustcheck.formulas.intervals import Ranges
+from robustcheck.formulas.matrices import squares
+from robustcheck.formulas.polynomial import expand
+from robustcheck.formulas.reals import sign
+
+MAX_GATES = 12
+MAX_SUMMANDS = 100_000
+
+
+class Directions:
+    """Writes a sum as scale × representative + constant. Multiples share the first representative met."""
+
+    def __init__(self) -> None:
+        self._known: dict[Any, tuple[fmpq, Node]] = {}
+
+    def __call__(self, node: Node) -> tuple[fmpq, Node, fmpq]:
+        if node.op != "add" or not all(node.data[1]):
+            return ONE, node, ZERO
+        constant, weights = node.data
+        if len(weights) == 1:
+            return weights[0], node.args[0], constant
+        pairs = list(zip(weights, node.args, strict=True))
+        lead = min(pairs, key=lambda pair: id(pair[1]))[0]  # Any choice gives the same ratio below.
+        key = frozenset((arg, str(weight / lead)) for weight, arg in pairs)
+        if key not in self._known:
+            self._known[key] = lead, _node(ex.linear(pairs))
+        first, representative = self._known[key]
+        return lead / first, representative, constant
+
+
+def _node(expression: Expr) -> Node:
+    if not isinstance(expression, Node):
+        raise TypeError("expected a formula, not a number")
+    return expression
+
+
+def summands(node: Node) -> list[tuple[Expr, Expr]] | None:
+    """Pairs (weight, term) that sum to `node`, with every weight a positive number; else None."""
+    found: list[tuple[Expr, Expr]] = []
+    stack: list[tuple[Expr, Expr]] = [(ONE, node)]
+    for _ in range(MAX_SUMMANDS):
+        if not stack:
+            return found[::-1] if all(sign(weight) > 0 for weight, _ in found) else None
+        weight, term = stack.pop()
+        if not isinstance(term, Node) or term.constant:
+            found += [(weight * term, ONE)] if term else []
+        elif term.op == "add":
+            stack += [(weight * w, arg) for w, arg in zip(term.data[1], term.args, strict=True)]
+            stack.append((weight, term.data[0]))
+        elif term.op == "mul" and (numbers := [arg for arg in term.args if arg.constant]):
+            stack.append((ex.product([weight, *numbers]), ex.product(a for a in term.args if not a.constant)))
+        else:
+            found.append((weight, term))
+    return None
+
+
+def log_sum_exp(node: Node) -> list[Expr] | None:
+    """The u of log(Σ w exp(u)), where each w > 0."""
+    if node.op != "log" or node.constant or not (terms := summands(node.args[0])):
+        return None
+    found: list[Expr] = []
+    for _, term in terms:
+        parts = [] if not isinstance(term, Node) else term.args if term.op == "mul" else [term]
+        powers = [(part.data, part.args[0]) if part.op == "pow" else (ONE, part) for part in parts]
+        if any(not isinstance(base, Node) or base.op != "exp" for _, base in powers):
+            return None
+        found.append(ex.linear((exponent, base.args[0]) for exponent, base in powers))
+    return found
+
+
+def norm(node: Node, ranges: Ranges) -> list[tuple[Expr, Expr]] | None:
+    """The (w, u) of (Σ w |u|^p)^(1/p), where each w > 0 and p > 1."""
+    if node.op != "pow" or node.constant or not 0 < node.data < 1 or not (terms := summands(node.args[0])):
+        return None
+    found: list[tuple[Expr, Expr]] = []
+    for weight, term in terms:
+        if ranges(term).low < 0:
+            return None
+        if isinstance(term, Node) and term.op == "pow" and term.data * node.data == ONE:
+            found.append((weight, term.args[0]))
+        elif term is node.args[0]:
+            return None
+        else:
+            found.append((weight, ex.power(term, node.data)))
+    return found
+
+
+def gates(node: Node) -> Iterator[tuple[Node, Expr]]:
+    """Pairs (u, f) with node = f(u), where f is a formula in T; outer quantities u come first."""
+    directions, inner = Directions(), [part for part in ex.walk([node])[:-1] if not part.constant]
+    split = {part: directions(part) for part in [*inner, node]}
+    candidates = dict.fromkeys(split[part][1] for part in reversed(inner))
+    symbols = [part for part in inner if part.op == "var"]
+    for u in [*islice(candidates, MAX_GATES), *(symbols if len(symbols) == 1 else ())]:
+        values = {part: scale * T + shift for part, (scale, base, shift) in split.items() if base is u}
+        function = ex.substitute([node], values | {u: T})[0]
+        if u is not node and ex.variables(function) == [T]:
+            yield u, function
+
+
+def with_squares(expressions: Iterable[Expr]) -> list[Expr]:
+    """The same functions, with each nonnegative quadratic under a root, divisor or log as a sum of squares."""
+    memo: dict[Node, Expr] = {}
+
+    def rule(node: Node) -> Expr:
+        args = ex.operands(node, memo)
+        if node.op in ("pow", "log") and node.partial and not node.constant:
+            args = [_squares(args[0])]
+        return node if all(a is b for a, b in zip(args, node.args, strict=True)) else ex.rebuild(node, args)
+
+    return [ex.fold(item, rule, memo) if isinstance(item, Node) else item for item in expressions]
+
+
+def _squares(quadratic: Expr) -> Expr:
+    if not isinstance(quadratic, Node) or quadratic.op != "add" or not (terms := expand(quadratic, 2)):
+        return quadratic
+    if any(isinstance(value, Node) for value in terms.values()) or Ranges({})(quadratic).low >= 0:
+        return quadratic
+    basis: list[Any] = [*ex.variables(quadratic), ONE]
+    place = {symbol: k for k, symbol in enumerate(basis[:-1])}
+    matrix: list[list[Any]] = [[ZERO] * len(basis) for _ in basis]
+    for monomial, value in terms.items():
+        i, j = [*(place[symbol] for symbol in monomial), -1, -1][:2]
+        matrix[i][j] += value / 2
+        matrix[j][i] += value / 2
+    parts = squares(matrix)
+    if any(weight < 0 for weight, _ in parts):
+        return quadratic
+    return ex.linear((w, ex.power(ex.linear(zip(row, basis, strict=True)), fmpq(2))) for w, row in parts)

@@ -1,0 +1,231 @@
+"""Global Lipschitz rules: how the rate of change of each node follows from those of simpler ones.
+
+Along any segment, at almost every point, a node's rate is a sum of `Term`s in the rates u′ of other nodes.
+A node that has such a rule, down to the variables, is globally Lipschitz.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from robustcheck.check.recursions import shapes
+from robustcheck.check.recursions.germs import T
+from robustcheck.check.recursions.sizes import Sizes, raised
+from robustcheck.errors import DomainError
+from robustcheck.formulas import expression as ex
+from robustcheck.formulas.derivative import derivative, slope_of
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
+from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Interval
+from robustcheck.formulas.polynomial import affine
+
+STILL = Interval(ZERO, ZERO)
+MAX_CUTS = 120  # in sharpening the slope of a function of one quantity
+
+
+class Term(NamedTuple):
+    """A number in the convex hull of the c u′, or, with `p`, one no larger than the p-norm of the c u′."""
+
+    members: Sequence[tuple[fmpq, Expr]]
+    p: fmpq | None = None
+
+
+def _between(slope: Interval, u: Expr) -> Term:
+    return Term([(slope.low, u)] if slope.low == slope.high else [(slope.low, u), (slope.high, u)])
+
+
+class Slopes:
+    """The rules for the nodes of some formulas. `sizes` must have proved them defined everywhere."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        self.sizes = sizes
+        self.terms: dict[Node, list[Term] | None] = {}
+        self._supports: dict[Node, frozenset[Node]] = {}
+        self._groups: dict[Node, list[Term] | None] = {}
+
+    def lipschitz(self, expression: Expr) -> bool:
+        return not isinstance(expression, Node) or ex.fold(expression, self._rule, self.terms) is not None
+
+    def support(self, expression: Expr) -> frozenset[Node]:
+        """The variables that it mentions."""
+
+        def rule(node: Node) -> frozenset[Node]:
+            own = frozenset([node] if node.op == "var" else [])
+            return own.union(*(self._supports[child] for child in node.children))
+
+        return ex.fold(expression, rule, self._supports) if isinstance(expression, Node) else frozenset()
+
+    def _rule(self, node: Node) -> list[Term] | None:
+        if node.constant or node.op == "var":
+            return []
+        if (inner := shapes.log_sum_exp(node)) and all(map(self.lipschitz, inner)):
+            return [Term([(ONE, u) for u in inner])]
+        if (parts := shapes.norm(node, self.sizes)) and all(self.lipschitz(u) for _, u in parts):
+            return [Term([(raised(self.sizes(w).high, node.data), u) for w, u in parts], 1 / node.data)]
+        if all(map(self.lipschitz, node.args)) and (terms := self._chain(node)):
+            return terms
+        for u, function in shapes.gates(node):
+            if self.lipschitz(u) and (slope := slope_range(function, self.sizes(u))).bounded:
+                return [_between(slope, u)]
+        return self._partials(node)
+
+    def _chain(self, node: Node) -> list[Term] | None:
+        args = node.args
+        if node.op == "add":
+            return [Term([member]) for member in zip(node.data[1], args, strict=True)]
+        if node.op in ("max", "min"):
+            return [Term([(ONE, arg) for arg in args])]
+        if node.op == "abs":
+            return [_between(Interval(MINUS_ONE, ONE), args[0])]
+        if node.op == "mul":
+            partials = [
+                (ex.product(args[:k] + args[k + 1 :]), u) for k, u in enumerate(args) if not u.constant
+            ]
+        else:
+            partials = [(slope_of(node), args[0])]
+        slopes = [(_enclose(self.sizes, slope), u) for slope, u in partials]
+        return [_between(*pair) for pair in slopes] if all(slope.bounded for slope, _ in slopes) else None
+
+    def _partials(self, node: Node) -> list[Term] | None:
+        """Bounded partial derivatives in the variables and in the norms, which are not smooth at zero."""
+        norms = [u for u in ex.walk(node.args) if (t := self.terms[u]) and t[0].p and self.sizes(u).low == 0]
+        hidden = {u: ex.variable(f"#{k}") for k, u in enumerate(norms)}
+        shown: dict[Node, Expr] = {symbol: u for u, symbol in hidden.items()}
+        outer, terms = ex.substitute([node], hidden)[0], []
+        for part in ex.walk([outer]):  # The chain rule needs every root to be locally Lipschitz.
+            root = part.op == "pow" and 0 < part.data < 1 and not part.constant
+            if root and not self.sizes.positive(ex.substitute(part.args, shown)[0]):
+                return None
+        for symbol in ex.variables(outer):
+            slope = _enclose(self.sizes, ex.substitute([derivative(outer, symbol)], shown)[0])
+            if not slope.bounded:
+                return None
+            terms.append(_between(slope, shown.get(symbol, symbol)))
+        return terms
+
+    def rates(self, given: Mapping[Node, Interval]) -> Callable[..., Interval]:
+        """A function that encloses the rate of a Lipschitz formula, when each variable's lies in `given`.
+
+        Variables that are not given stand still. Its optional second argument, a pair (variable, range),
+        overrides one of them; only the nodes that hold that variable are then worked out again.
+        """
+        shared: dict[Node, Interval] = {}
+
+        def rate(expression: Expr, own: tuple[Node, Interval] | None = None) -> Interval:
+            memo = dict([own]) if own else shared
+
+            def moved(u: Expr) -> bool:
+                return isinstance(u, Node) and (own is None or own[0] in self.support(u))
+
+            def of(u: Expr) -> Interval:
+                return STILL if not isinstance(u, Node) else memo[u] if moved(u) else rate(u)
+
+            def below(node: Node) -> list[Any]:
+                terms = [*(self.terms[node] or ()), *(self._grouped(node) or ())]
+                return [u for term in terms for _, u in term.members if moved(u)]
+
+            def rule(node: Node) -> Interval:
+                if node.op == "var":
+                    return given.get(node, STILL)
+                if (terms := self.terms[node]) is None:
+                    return EVERYTHING
+                found, grouped = _total(terms, of), self._grouped(node)
+                return found.meet(_total(grouped, of)) if grouped else found
+
+            return ex.fold(expression, rule, memo, below) if isinstance(expression, Node) else STILL
+
+        return rate
+
+    def _grouped(self, node: Node) -> list[Term] | None:
+        """A second rule for a sum, in which curved terms in one and the same variable are taken together."""
+        if node not in self._groups:
+            self._groups[node] = None
+            if node.op == "add" and all(map(self.lipschitz, node.args)):
+                groups: dict[Any, list[tuple[fmpq, Node]]] = {}
+                for weight, u in zip(node.data[1], node.args, strict=True):
+                    alone = u.op != "var" and len(self.support(u)) == 1
+                    groups.setdefault(self.support(u) if alone else u, []).append((weight, u))
+                if len(groups) < len(node.args):
+                    self._groups[node] = [term for group in groups.values() for term in self._joined(group)]
+        return self._groups[node]
+
+    def _joined(self, group: list[tuple[fmpq, Node]]) -> list[Term]:
+        if len(group) > 1:
+            (symbol,) = self.support(group[0][1])
+            slope = slope_range(ex.substitute([ex.linear(group)], {symbol: T})[0], EVERYTHING)
+            if slope.bounded:
+                return [_between(slope, symbol)]
+        return [Term([member]) for member in group]
+
+
+def _total(terms: list[Term], of: Callable[[Expr], Interval]) -> Interval:
+    low = high = ZERO
+    for members, p in terms:
+        parts = [of(u).scaled(c) for c, u in members]
+        if p:
+            size = raised(sum((raised(part.magnitude, p) for part in parts), ZERO), 1 / p)
+            parts = [Interval(-size, size)]
+        low, high = low + min(part.low for part in parts), high + max(part.high for part in parts)
+    return Interval(low, high)
+
+
+def _enclose(sizes: Sizes, expression: Expr) -> Interval:
+    try:
+        return sizes(expression)
+    except DomainError:
+        return EVERYTHING
+
+
+@lru_cache(maxsize=1024)
+def slope_range(function: Expr, domain: Interval) -> Interval:
+    """The slopes of a formula in T between any two points of `domain`; unbounded if none are proved."""
+    memo: dict[Node, Expr] = {}
+
+    def without_tanh(node: Node) -> Expr:  # 1 - tanh² would hide how fast its slope dies away.
+        args = ex.operands(node, memo)
+        return 1 - 2 / (1 + ex.apply("exp", 2 * args[0])) if node.op == "tanh" else ex.rebuild(node, args)
+
+    if not isinstance(function, Node):
+        return STILL
+    slope = derivative(ex.fold(function, without_tanh, memo), T)
+    roots = [u.args[0] for u in ex.walk([function]) if u.op == "pow" and 0 < u.data < 1 and not u.constant]
+    kinks = {}
+    for node in ex.walk([slope]):
+        line: Any = affine(node.args[0]) if node.op == "step" else None
+        if line and isinstance(line[0].get(T), fmpq) and line[0][T] and isinstance(line[1], fmpq):
+            kinks[node] = -line[1] / line[0][T], line[0][T] > 0
+
+    def on(cell: Interval) -> Interval:
+        """Every rational kink of an affine argument is an end of cells, so each cell lies on one side."""
+        sides = {node: fmpq(int((cell.low >= at) == rising)) for node, (at, rising) in kinks.items()}
+        sizes = Sizes({T: cell} | {node: Interval(side, side) for node, side in sides.items()})
+        try:
+            sizes(function)
+            return sizes(slope) if all(map(sizes.positive, roots)) else EVERYTHING
+        except DomainError:
+            return EVERYTHING
+
+    inner = {at for at in (ZERO, *(at for at, _ in kinks.values())) if domain.low < at < domain.high}
+    cells = {
+        cell: on(cell) for cell in map(Interval._make, pairwise([domain.low, *sorted(inner), domain.high]))
+    }
+    for cut in range(MAX_CUTS):
+        cell = max(cells, key=lambda cell: cells[cell].high if cut % 2 else -cells[cell].low)
+        if cells[cell].low == cells[cell].high:
+            continue
+        if not cell.bounded and max(cell.low, -cell.high) > 2**24:
+            if not cells[cell].bounded:
+                break
+            continue
+        at = (
+            4 * cell.low + 1
+            if cell.high is INF
+            else 4 * cell.high - 1
+            if cell.low is NEG_INF
+            else cell.middle
+        )
+        whole = cells.pop(cell)
+        cells |= {half: on(half).meet(whole) for half in (Interval(cell.low, at), Interval(at, cell.high))}
+    return Interval(min(part.low for part in cells.values()), max(part.high for part in cells.values()))

@@ -1,0 +1,128 @@
+"""Whether the origin is globally asymptotically stable for a homogeneous Lipschitz field h∞.
+
+Such a field is stable exactly when each of its blocks is, with the earlier ones at zero. Every method
+below returns that answer for one block, or rejects its witness.
+"""
+
+from collections.abc import Callable
+from itertools import zip_longest
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import require
+from robustcheck.check.recursions.cones import piecewise_quadratic
+from robustcheck.check.recursions.contraction import max_norm, quadratic
+from robustcheck.check.recursions.feedback import Feedback, stack
+from robustcheck.check.recursions.fields import Field, exact, square, vector
+from robustcheck.check.recursions.germs import T
+from robustcheck.formulas.derivative import derivative
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node
+from robustcheck.formulas.intervals import Interval, Ranges
+from robustcheck.formulas.matrices import is_positive_semidefinite
+from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.models.documents import Document
+
+MAX_EIGENVALUES = 120
+
+
+def _signs(field: Field, witness: Document) -> bool:
+    """On a line, homogeneity leaves two numbers to look at."""
+    require(len(field) == 1, "signs decide a single component only")
+    return all(sign(Evaluation({field.variables[0]: z})(field.h[0]) * z) < 0 for z in (ONE, MINUS_ONE))
+
+
+def _eigenvalues(field: Field, witness: Document) -> bool:
+    """Routh's test: every eigenvalue has a negative real part exactly when every pivot is positive."""
+    system = Feedback(field)
+    require(not system.channels and len(field) <= MAX_EIGENVALUES, "the block is not linear, or is too large")
+    coefficients = stack(system.rows, len(field)).charpoly().coeffs()[::-1]
+    upper, lower = coefficients[::2], coefficients[1::2]
+    while lower:
+        if lower[0] <= 0:
+            return False
+        ratio = upper[0] / lower[0]
+        upper, lower = lower, [a - ratio * b for a, b in zip_longest(upper[1:], lower[1:], fillvalue=ZERO)]
+    return True
+
+
+def _max_norm(field: Field, witness: Document) -> bool:
+    max_norm(field, witness)
+    return True
+
+
+def _quadratic(field: Field, witness: Document) -> bool:
+    """xᵀPx falls strictly. From a point other than 0 where it is not positive, it cannot return to 0."""
+    return is_positive_semidefinite(quadratic(field, witness)[0], strictly=True)
+
+
+def _ray(field: Field, witness: Document) -> bool:
+    """h∞(z) = λz with λ ≥ 0, so the solution from z never shrinks."""
+    z = vector(witness["direction"], len(field))
+    require(any(z), "the ray has no direction")
+    values = list(map(Evaluation(dict(zip(field.variables, z, strict=True))), field.h))
+    rate = next(value / entry for value, entry in zip(values, z, strict=True) if entry)
+    parallel = all(sign(value - rate * entry) == 0 for value, entry in zip(values, z, strict=True))
+    require(parallel and sign(rate) >= 0, "the field does not point outwards along the ray")
+    return False
+
+
+def _enclosed_ray(field: Field, witness: Document) -> bool:
+    """A ray with λ > 0 near a rational one. With z[fixed] held and λ in its place among the unknowns u,
+    u - C (h∞(z) - λz) maps a box into its interior, so it has a fixed point and C is invertible."""
+    size, fixed = len(field), witness["fixed"]
+    z, rate, radius = vector(witness["direction"], size), exact(witness["rate"]), exact(witness["radius"])
+    require(
+        fixed in range(size) and z[fixed] and 0 < radius < rate, "the box does not exclude z = 0 and λ ≤ 0"
+    )
+    centre: dict[Node, fmpq] = dict(zip(field.variables, z, strict=True)) | {T: rate}
+    unknowns = [T if k == fixed else x for k, x in enumerate(field.variables)]
+    point = {x: Interval(value, value) for x, value in centre.items()}
+    at = Ranges(point, 128)
+    around = Ranges(point | {x: Interval(centre[x] - radius, centre[x] + radius) for x in unknowns}, 128)
+    equations = [h - T * x for h, x in zip(field.h, field.variables, strict=True)]
+    residual = list(map(at, equations))
+    columns = [[around(derivative(equation, x)) for equation in equations] for x in unknowns]
+    for i, row in enumerate(square(witness["inverse"], size, symmetric=False).tolist()):
+        spread = sum(
+            (_dot(row, column, -fmpq(int(i == j))).magnitude for j, column in enumerate(columns)), ZERO
+        )
+        require(_dot(row, residual, ZERO).magnitude + spread * radius < radius, "the box holds no proved ray")
+    return False
+
+
+def _dot(weights: list[fmpq], parts: list[Interval], start: fmpq) -> Interval:
+    found = Interval(start, start)
+    for weight, part in zip(weights, parts, strict=True):
+        found = found.plus(part.scaled(weight))
+    return found
+
+
+def _volume(field: Field, witness: Document) -> bool:
+    """A flow whose divergence is nowhere negative cannot draw a ball into a smaller one."""
+    require(all(map(field.slopes.lipschitz, field.h)), "the field is not proved to be Lipschitz")
+    rate, unit = field.slopes.rates({}), Interval(ONE, ONE)
+    least = sum((rate(h, (x, unit)).low for h, x in zip(field.h, field.variables, strict=True)), ZERO)
+    require(least >= 0, "the divergence may be negative")
+    return False
+
+
+METHODS: dict[str, Callable[[Field, Document], bool]] = {
+    "signs": _signs,
+    "eigenvalues": _eigenvalues,
+    "max-norm": _max_norm,
+    "quadratic": _quadratic,
+    "piecewise-quadratic": piecewise_quadratic,
+    "ray": _ray,
+    "enclosed-ray": _enclosed_ray,
+    "volume": _volume,
+}
+
+
+def stability(field: Field, witnesses: Any) -> list[bool | None]:
+    """For each block that the witnesses name, whether it is stable; None where no method is given."""
+    require(field.defined(), "the scaling limit is not proved to be defined")
+    return [
+        None if witness["method"] is None else METHODS[witness["method"]](block.alone(), witness)
+        for block, witness in zip(field.blocks(witnesses), witnesses, strict=True)
+    ]

@@ -1,0 +1,39 @@
+"""Offers candidate witnesses to the checker, and turns floats into the numbers that a witness holds."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+from robustcheck.errors import InputError, InvalidCertificate, Undecided
+from robustcheck.models.documents import Document
+
+# A candidate that does not hold, or numbers that floats cannot carry.
+FAILURES = (InvalidCertificate, Undecided, InputError, ArithmeticError, ValueError)
+
+
+def first_accepted(candidates: Iterable[Document], check: Callable[[Document], object]) -> Document | None:
+    """The first candidate on which `check` raises nothing. A search that breaks down has found none."""
+    with suppress(*FAILURES):
+        for candidate in candidates:
+            with suppress(*FAILURES):
+                check(candidate)
+                return candidate
+    return None
+
+
+def decimals(values: Any, digits: int = 17) -> Any:
+    """An array as nested lists of decimal texts."""
+    return (
+        [decimals(item, digits) for item in values] if getattr(values, "ndim", 0) else f"{values:.{digits}g}"
+    )
+
+
+def whole(values: Any, unit: float) -> Any:
+    """An array as nested lists of texts, each a whole number of units."""
+    return [whole(item, unit) for item in values] if values.ndim else str(round(float(values) / unit))
+
+
+def fractions(values: Iterable[float], denominator: int = 10_000) -> list[str]:
+    """The nearest simple fractions."""
+    return [str(Fraction(float(value)).limit_denominator(denominator)) for value in values]

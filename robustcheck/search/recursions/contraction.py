@@ -1,0 +1,119 @@
+"""Proposes weighted maximum norms and quadratic forms in which a field contracts."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from robustcheck.check.recursions.contraction import pushes
+from robustcheck.check.recursions.feedback import Feedback
+from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.formulas.expression import ONE
+from robustcheck.formulas.intervals import Interval
+from robustcheck.models.documents import Document
+from robustcheck.search.recursions.attempts import decimals, whole
+from robustcheck.search.recursions.numerics import dense, solve_program
+
+MAX_PROBES = 2_000_000  # terms evaluated in one round of the search for weights
+MAX_WEIGHTS = 3000
+INTERIOR_POINT, MAX_PROGRAM = 45, 160  # rows of a matrix inequality
+
+
+def weights(field: Field) -> Iterator[Document]:
+    """Policy iteration: each push is convex and homogeneous in the weights, so aim its tangent at -1."""
+    size, place = len(field), {x: k for k, x in enumerate(field.variables)}
+    supports = [sorted(place[x] for x in field.slopes.support(h) if x in place) for h in field.h]
+    if size > MAX_WEIGHTS or sum(len(support) ** 2 for support in supports) > MAX_PROBES:
+        return
+    current, nudge = [ONE] * size, fmpq(1, 10**9)
+    for _ in range(12):
+        base, tangent = pushes(field, current), np.zeros((size, size))
+        for i, support in enumerate(supports):
+            for j in support:
+                near = {field.variables[k]: current[k] * (1 + nudge * int(k == j)) for k in (i, *support)}
+                rate, own = (
+                    field.slopes.rates({x: Interval(-w, w) for x, w in near.items()}),
+                    field.variables[i],
+                )
+                push = rate(field.h[i], (own, Interval(near[own], near[own]))).high
+                tangent[i, j] = float((push - base[i]) / (nudge * current[j]))
+        try:
+            found = np.linalg.solve(tangent, np.diag(tangent))
+        except np.linalg.LinAlgError:
+            return
+        if not (found.min() > 0 and np.diag(tangent).max() < 0):
+            return
+        texts = decimals(found / found.min(), 12)
+        yield {"method": "max-norm", "weights": texts}
+        current = list(map(exact, texts))
+
+
+class _Inequality:
+    """The matrix inequality of a quadratic certificate, in floats."""
+
+    def __init__(self, system: Feedback) -> None:
+        self.size, self.width = system.size, system.width
+        self.rows = dense(system.rows, self.width)
+        self.forms = dense([form for forms in system.channels for form in forms], self.width)
+        self.owners = np.array([k for k, forms in enumerate(system.channels) for _ in forms], int)
+
+    def feedback(self, multipliers: Any) -> Any:
+        own = np.diag(np.concatenate([np.zeros(self.size), multipliers]))
+        return self.forms.T @ (multipliers[self.owners, None] * self.forms) - own
+
+    def witnesses(self, matrix: Any, multipliers: Any) -> Iterator[Document]:
+        matrix, multipliers = (matrix + matrix.T) / 2, np.maximum(multipliers, 0)
+        half = np.eye(self.width, self.size) @ matrix @ self.rows
+        if np.isfinite(half).all():
+            margin = -np.linalg.eigvalsh(half + half.T + self.feedback(multipliers)).max()
+            unit = margin / (10 * self.width * (1 + np.abs(self.rows).sum() + (self.forms**2).sum()))
+            if margin > 0:
+                found = {"matrix": matrix, "multipliers": multipliers, "margin": margin / 2}
+                yield {"method": "quadratic"} | {key: whole(value, unit) for key, value in found.items()}
+
+
+def closed_forms(system: Feedback) -> Iterator[Document]:
+    """Lyapunov's equation for a linear field, and Riccati's with guessed multipliers for any other."""
+    from scipy.linalg import LinAlgError, solve_continuous_are, solve_continuous_lyapunov
+
+    problem, size = _Inequality(system), system.size
+    state, inputs = problem.rows[:, :size], problem.rows[:, size:]
+    balanced = np.linalg.norm(inputs, axis=0) / np.sqrt(
+        np.bincount(problem.owners, (problem.forms**2).sum(1))
+    )
+    guesses = [np.ones(len(balanced)), balanced + 1e-3 * balanced.max()] if system.channels else [balanced]
+    for multipliers in guesses:
+        cost = problem.feedback(multipliers)
+        cost = (cost + cost.T) / 2 + np.eye(system.width) * (
+            1e-4 * multipliers.min() if system.channels else 1
+        )
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                if system.channels:
+                    blocks = cost[:size, :size], cost[size:, size:]
+                    matrix = solve_continuous_are(state, inputs, *blocks, s=cost[:size, size:])
+                else:
+                    matrix = solve_continuous_lyapunov(state.T, -cost)
+        except (LinAlgError, ValueError):
+            continue
+        yield from problem.witnesses(matrix, multipliers)
+
+
+def program(system: Feedback) -> Iterator[Document]:
+    """The form with the widest margin, over all multipliers."""
+    if not system.channels or system.width > MAX_PROGRAM:
+        return
+    import cvxpy as cp
+
+    problem, size, width = _Inequality(system), system.size, system.width
+    pace = np.abs(problem.rows).max()
+    matrix, margin = cp.Variable((size, size), symmetric=True), cp.Variable()
+    multipliers = cp.Variable(width - size, nonneg=True)
+    half, own = np.eye(width, size) @ matrix @ (problem.rows / pace), np.eye(width)[size:]
+    form = half + half.T + problem.forms.T @ cp.diag(multipliers[problem.owners]) @ problem.forms
+    constraints = [own.T @ cp.diag(multipliers) @ own - form >> margin * np.eye(width), cp.abs(matrix) <= 1]
+    if solve_program(cp.Problem(cp.Maximize(margin), constraints), large=width > INTERIOR_POINT):
+        yield from problem.witnesses(matrix.value / pace, multipliers.value)

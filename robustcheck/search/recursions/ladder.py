@@ -1,0 +1,154 @@
+"""The searches for stability and for convergence, block by block and cheapest first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from robustcheck.check.recursions import convergence, stability
+from robustcheck.check.recursions.contraction import pushes
+from robustcheck.check.recursions.feedback import Feedback
+from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import ONE, ZERO, Node, walk
+from robustcheck.formulas.intervals import Interval
+from robustcheck.models.documents import Document
+from robustcheck.search.recursions.attempts import FAILURES, decimals, first_accepted, fractions
+
+SMALL = 16  # components, up to which the exact test of eigenvalues is the quickest
+MAX_DENSE = 2000  # components, for anything that needs a Jacobian
+FLOW_WORK = 1_000_000  # terms evaluated in following the flow
+
+
+def blocks(field: Field) -> list[list[int]]:
+    """The strongly connected sets of components, each after those that it depends on."""
+    if len(field) == 1:
+        return [[0]]
+    import networkx as nx
+
+    place = {x: k for k, x in enumerate(field.variables)}
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(len(field)))
+    for k, h in enumerate(field.h):
+        graph.add_edges_from((j, k) for j in sorted(place[x] for x in field.slopes.support(h)))
+    parts = nx.condensation(graph)
+    return [sorted(parts.nodes[part]["members"]) for part in nx.topological_sort(parts)]
+
+
+def _feedback(field: Field) -> Feedback | None:
+    with suppress(Undecided):
+        return Feedback(field)
+    return None
+
+
+def _unit_weights(field: Field) -> Document:
+    return {"method": "max-norm", "weights": ["1"] * len(field)}
+
+
+def stability_witness(limit: Field) -> list[Document]:
+    found, refuted = [], False
+    for components in blocks(limit):
+        block, answers = limit.part(components).alone(), list[bool]()
+
+        def check(witness: Document, block: Field = block, answers: list[bool] = answers) -> None:
+            answers.append(stability.METHODS[witness["method"]](block, witness))
+
+        witness = None if refuted else first_accepted(_stability(block), check)
+        refuted |= answers == [False]
+        found.append({"components": components, "method": None} | (witness or {}))
+    return found
+
+
+def _stability(field: Field) -> Iterator[Document]:
+    size = len(field)
+    if size == 1:
+        yield {"method": "signs"}
+    system = _feedback(field)
+    linear = system is not None and not system.channels
+    if linear and size <= SMALL:
+        yield {"method": "eigenvalues"}
+    yield _unit_weights(field)
+    yield {"method": "volume"}
+    from robustcheck.search.recursions import cones, contraction, numerics, rays
+
+    yield from rays.plain_rays(size)
+    if system and linear and size <= convergence.MAX_AFFINE:
+        yield from contraction.closed_forms(system)
+        yield {"method": "eigenvalues"}
+    yield from contraction.weights(field)
+    if system and system.width <= convergence.MAX_AFFINE:
+        yield from contraction.closed_forms(system)
+    if size > MAX_DENSE:
+        return
+    function, terms = numerics.as_function(field), sum(len(node.args) for node in walk(field.h))
+    growth, points = numerics.fastest_growth(
+        function, size, steps=max(30, min(600, FLOW_WORK // (20 * terms)))
+    )
+    yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3])
+    if system:
+        yield from contraction.program(system)
+        if system.kinks_only:
+            with suppress(Undecided):
+                yield from cones.piecewise_quadratics(system, growth, points[:, 0])
+
+
+def convergence_witness(field: Field, limit: Field) -> Document | None:
+    box: dict[Node, Interval] = {}
+    found = []
+
+    def check(block: Field, witness: Document) -> None:
+        box.update(convergence.enclose_zero(block, box, witness))
+
+    if convergence.is_own_limit(field, limit, [ZERO] * len(field)):
+        return {"centre": ["0"] * len(field)}
+    for components in blocks(field):
+        block = field.part(components)
+        if (witness := first_accepted(_convergence(block, box), partial(check, block))) is None:
+            return first_accepted(_whole(field), partial(convergence.convergence, field, limit))
+        found.append({"components": components} | witness)
+    return {"blocks": found}
+
+
+def _whole(field: Field) -> Iterator[Document]:
+    from robustcheck.search.recursions import numerics
+
+    if len(field) <= MAX_DENSE:
+        yield {"centre": fractions(numerics.rest_point(numerics.as_function(field), len(field)))}
+    yield {"weights": ["1"] * len(field)}
+
+
+def _convergence(field: Field, earlier: dict[Node, Interval]) -> Iterator[Document]:
+    yield {"method": "affine"}
+    import numpy as np
+
+    from robustcheck.search.recursions import contraction, numerics
+
+    others = frozenset().union(*map(field.slopes.support, field.h)).intersection(earlier)
+    function = numerics.as_function(
+        field, {x: float(earlier[x].middle) if earlier[x].bounded else 0.0 for x in others}
+    )
+    point = numerics.rest_point(function, len(field)) if len(field) <= MAX_DENSE else np.zeros(len(field))
+    centre, simple = decimals(point), fractions(point)
+    with suppress(*FAILURES):
+        if not any(
+            value.magnitude for value in convergence.values_at(field, earlier, list(map(exact, simple)))
+        ):
+            centre = simple
+    yield _unit_weights(field) | {"centre": centre}
+    if len(field) == 1:
+        for digits in range(14, -3, -1) if pushes(field, [ONE])[0] <= 0 else ():
+            radius = 10.0**-digits * (1 + abs(point[0]))
+            yield {
+                "method": "monotone",
+                "low": decimals(point[0] - radius),
+                "high": decimals(point[0] + radius),
+            }
+        return
+    if (
+        len(field) <= convergence.MAX_AFFINE
+        and np.linalg.eigvals(numerics.linearise(function, point)[1]).real.max() > 1e-6
+    ):
+        return
+    yield from (witness | {"centre": centre} for witness in contraction.weights(field))
+    if (system := _feedback(field)) and system.width <= convergence.MAX_AFFINE:
+        for search in (contraction.closed_forms, contraction.program):
+            yield from (witness | {"centre": centre} for witness in search(system))

@@ -1,0 +1,94 @@
+"""A field in floating point: its values, Jacobians, zeros and growth. None of it proves anything."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from robustcheck.check.recursions.feedback import Form
+from robustcheck.check.recursions.fields import Field
+from robustcheck.formulas.expression import Node
+from robustcheck.formulas.floats import evaluate
+
+Function = Callable[[Any], Any]  # from points in columns to values in columns
+
+
+def as_function(field: Field, others: Mapping[Node, float] | None = None) -> Function:
+    def values(points: Any) -> Any:
+        wide = np.asarray(points, np.longdouble)  # The wider range keeps log(exp(x) + exp(y)) finite.
+        found = evaluate(field.h, {**(others or {}), **dict(zip(field.variables, wide, strict=True))})
+        return np.array([np.broadcast_to(row, wide.shape[1:]) for row in found], float)
+
+    return values
+
+
+def dense(forms: Sequence[Form], width: int) -> Any:
+    matrix = np.zeros((len(forms), width))
+    for row, form in zip(matrix, forms, strict=True):
+        row[list(form)] = [float(value) for value in form.values()]
+    return matrix
+
+
+def linearise(function: Function, point: Any) -> tuple[Any, Any]:
+    """The value and the Jacobian."""
+    steps = 1e-7 * (1 + np.abs(point))
+    values = function(np.column_stack([point, point[:, None] + np.diag(steps)]))
+    return values[:, 0], (values[:, 1:] - values[:, :1]) / steps
+
+
+@np.errstate(all="ignore")
+def rest_point(function: Function, size: int) -> Any:
+    """A zero, by implicit Euler steps along the flow that lengthen into Newton's method."""
+    point = best = np.zeros(size)
+    least, previous, damping = np.inf, np.inf, None
+    for _ in range(200):
+        value, jacobian = linearise(function, point)
+        residual = np.abs(value).max()
+        if not np.isfinite(jacobian).all() or (
+            residual >= least and least < 1e-12 * (1 + np.abs(best).max())
+        ):
+            break
+        if residual < least:
+            best, least = point, residual
+        damping = (
+            1 + np.abs(jacobian).max() if damping is None else damping * (0.3 if residual <= previous else 2)
+        )
+        previous = residual
+        try:
+            point = point + np.linalg.solve(damping * np.eye(size) - jacobian, value)
+        except np.linalg.LinAlgError:
+            break
+    return best
+
+
+@np.errstate(all="ignore")
+def fastest_growth(function: Function, size: int, steps: int = 1500) -> tuple[float, Any]:
+    """The largest rate of growth seen along a homogeneous flow, and unit vectors, the fastest one first."""
+    points = np.random.default_rng(0).normal(size=(size, 24))
+    points /= np.linalg.norm(points, axis=0)
+    pace, growth, time = np.full(24, 1e-300), np.zeros(24), np.zeros(24)
+    for step in range(steps):
+        slope = function(points)
+        pace = np.maximum(0.9 * pace, np.linalg.norm(slope, axis=0))
+        length = 0.2 / pace
+        points = points + length * function(points + length / 2 * slope)
+        points /= (norms := np.linalg.norm(points, axis=0))
+        if step >= steps // 3:
+            growth, time = growth + np.log(norms), time + length
+    rates = np.nan_to_num(growth / time)
+    return float(rates.max()), points[:, np.argsort(-rates)]
+
+
+def solve_program(problem: Any, large: bool) -> bool:
+    """Run cvxpy. Whatever its status says, the checker decides."""
+    import cvxpy as cp
+
+    options = {"solver": cp.SCS, "max_iters": 2000, "eps": 1e-6} if large else {"solver": cp.CLARABEL}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            problem.solve(**options)
+        except cp.SolverError:
+            return False
+    return problem.value is not None and 0 < problem.value < np.inf
