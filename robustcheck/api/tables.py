@@ -1,0 +1,49 @@
+"""A network's results as CSV files and a picture."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from robustcheck.api.certify import certify
+from robustcheck.api.load import load
+from robustcheck.check.certificate import Certificate
+from robustcheck.errors import InputError
+from robustcheck.models.files import write_file
+from robustcheck.models.networks.tntp import read_positions
+from robustcheck.reporting import networks
+from robustcheck.reporting.tables import to_csv
+
+
+def tables(
+    model: Any, folder: str | os.PathLike[str], *, positions: Any = None, **options: Any
+) -> list[Path]:
+    """Write links.csv, pairs.csv (most fragile first), network.png and certificate.json; return their paths.
+
+    `model` is a network's result, or a network as `load` takes it with `options`. `positions` maps nodes
+    to coordinates, or names a TNTP _node file.
+    """
+    from matplotlib.figure import Figure
+
+    if isinstance(positions, str | os.PathLike):
+        positions = read_positions(positions)
+    loaded = load(model, **options)
+    if loaded.kind != "network":
+        raise InputError("tables are written for nonatomic networks: a [network] model or a TNTP file")
+    result = model if isinstance(model, Certificate) and model.model is loaded else certify(loaded)
+    figure, picture = Figure(figsize=(9, 8), layout="constrained"), io.BytesIO()
+    networks.draw(result, figure.add_subplot(), positions)
+    figure.savefig(picture, format="png", dpi=150, bbox_inches="tight")
+    files: dict[str, str | bytes] = {
+        "links.csv": to_csv(*networks.link_table(result)),
+        "pairs.csv": to_csv(*networks.pair_table(result, networks.most_fragile(result))),
+        "network.png": picture.getvalue(),
+        "certificate.json": result.to_json(),
+    }
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot make the folder: {error.strerror}") from None
+    for name, content in files.items():
+        write_file(Path(folder, name), content)
+    return [Path(folder, name) for name in files]
