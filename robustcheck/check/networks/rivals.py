@@ -29,9 +29,9 @@ def choices(enclosure: Enclosure) -> list[Choice]:
     for origin, places in network.origins.items():
         ends = [network.pairs[place].destination for place in places]
         low, high = enclosure.trees(origin)
-        least = most = _leads(graph, low, enclosure.lower, enclosure.widths, ends)
+        least = most = leads(graph, low, enclosure.lower, enclosure.widths, ends)
         if high is not low:
-            most = _leads(graph, high, enclosure.upper, nothing, ends)
+            most = leads(graph, high, enclosure.upper, nothing, ends)
         for place, end in zip(places, ends, strict=True):
             spread = high.cost[end] - low.cost[end]
             found[place] = Choice(
@@ -43,24 +43,24 @@ def choices(enclosure: Enclosure) -> list[Choice]:
     return [found[place] for place in range(len(network.pairs))]
 
 
-def _leads(
+def leads(
     graph: Graph, tree: Tree, costs: Sequence[int], widths: Sequence[int], ends: Sequence[int]
 ) -> dict[int, int | float]:
     """Per end, a lead of its route in the tree over all others, even if that route costs `widths` more."""
     origin, spans = next(iter(tree.last)), _spans(graph, tree)
-    leads: dict[int, int | float] = {origin: inf}
+    lead: dict[int, int | float] = {origin: inf}
     width = {origin: 0}
     for node in ends:
         trail = []
-        while node not in leads:
+        while node not in lead:
             trail.append(node)
             node = graph.tails[tree.last[node]]
         for after in reversed(trail):
             width[after] = width[node] + widths[tree.last[after]]
             extra = _detour(graph, tree, costs, spans, after)
-            leads[after] = leads[node] if extra is None else min(leads[node], extra - width[after])
+            lead[after] = lead[node] if extra is None else min(lead[node], extra - width[after])
             node = after
-    return leads
+    return lead
 
 
 def _spans(graph: Graph, tree: Tree) -> dict[int, range]:

@@ -1,7 +1,7 @@
 """The rule for a network certificate; docs/certificates/network.md specifies it.
 
 A pair is robust when it has one cheapest route at the equilibrium costs, and the network when every pair
-is: that is the margin condition of Theorem 1 in "robust equilibria", on the simplices of route shares.
+is: that is the margin condition of Theorem 1 in "Robust Equilibria in Continuous Games", on the simplices of route shares.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.networks.flows import Bounds, Enclosure, Flow, index, whole
 from robustcheck.check.networks.rivals import Choice, choices
 from robustcheck.check.networks.splits import MAX_SPLITS, splitting_pairs
+from robustcheck.check.networks.ties import tied_pairs
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document, table
 from robustcheck.models.networks.network import Network
 
-WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "splits")
+WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "ties", "splits")
 _REASONS = {
     "robust": "every pair has one cheapest route",
     "not-robust": "some pair has two cheapest routes, so the least change in costs can move its traffic",
@@ -37,7 +38,8 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
     enclosure = Enclosure(flow, gap, bounds)
     found = choices(enclosure)
     splits = _splits(witness["splits"], enclosure)
-    tied = {split["pairs"][0] for split in splits if len(split["pairs"]) == 1}
+    tied = tied_pairs(enclosure, witness["ties"])
+    tied |= {split["pairs"][0] for split in splits if len(split["pairs"]) == 1}
     pairs = [_pair(flow, place, choice, place in tied) for place, choice in enumerate(found)]
     verdicts = {pair["verdict"] for pair in pairs}
     verdict = "not-robust" if splits or "not-robust" in verdicts else max(verdicts, key="undecided".__eq__)

@@ -12,7 +12,7 @@ from robustcheck.check.networks.flows import MAX_DIGITS, Enclosure, Flow
 from robustcheck.check.networks.splits import splitting_pairs
 from robustcheck.errors import Undecided
 from robustcheck.models.networks.network import Network
-from robustcheck.search.networks import exact, witness
+from robustcheck.search.networks import exact, ties, witness
 from robustcheck.search.networks.costs import LinkCosts
 from robustcheck.search.networks.solver import Assignment, solve
 
@@ -31,7 +31,9 @@ def certify(model: Network, progress: Callable[[float], None] | None = None) -> 
     gap = flow.gap + (flow.gap + 63) // 64
     report(0.5)
     bounds = witness.link_bounds(flow, gap, costs)
-    splits = _splits(Enclosure(flow, gap, bounds)) if gap else []
+    enclosure = Enclosure(flow, gap, bounds)
+    tied = ties.propose(enclosure, assignment) if gap else []
+    splits = _splits(enclosure) if gap and not any(swaps for _, _, swaps in tied) else []
     report(0.6)
     stated = {
         "flow_scale": str(flow.flow_scale),
@@ -39,6 +41,7 @@ def certify(model: Network, progress: Callable[[float], None] | None = None) -> 
         "flows": loadings,
         "gap": str(gap),
         "bounds": [list(map(str, link)) for link in bounds],
+        "ties": tied,
         "splits": splits,
     }
     certificate = issue("network", model, {}, stated)
