@@ -4,12 +4,24 @@ A proof covers the points of the box where the expression is defined, so log x i
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from flint import fmpq
 
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import derivative, powers
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold, linear, power, product
+from robustcheck.formulas.expression import (
+    ONE,
+    ZERO,
+    Expr,
+    Node,
+    fold,
+    linear,
+    operands,
+    power,
+    product,
+    rebuild,
+)
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import Matrix, is_positive_semidefinite, to_flint
 from robustcheck.formulas.polynomial import quadratic_form
@@ -37,6 +49,9 @@ def is_concave(expression: Expr, box: Box, directions: Matrix | None = None, cel
         return True
     if not is_defined(expression, box, edges=True):
         return False
+    expression = without_idle_kinks(expression, box)
+    if not isinstance(expression, Node):
+        return True
     terms = list(zip(expression.data[1], expression.args, strict=True)) if expression.op == "add" else []
     shapes = _Shapes(box)
     rest = linear(term for term in terms or [(ONE, expression)] if not shapes.of(linear([term]))[1])
@@ -44,6 +59,26 @@ def is_concave(expression: Expr, box: Box, directions: Matrix | None = None, cel
         not part.kinked and _hessian_rule(part, box, directions, cells)
         for part in dict.fromkeys([expression, rest])
     )
+
+
+def without_idle_kinks(expression: Expr, box: Box) -> Expr:
+    """The same function on the box, with each abs, max and min that keeps to one branch replaced by it."""
+    if not isinstance(expression, Node) or not expression.kinked:
+        return expression
+    ranges = Ranges(box, edges=True)
+    memo: dict[Node, Expr] = {}
+
+    def rule(node: Node) -> Expr:
+        args = operands(node, memo)
+        if node.op in ("abs", "max", "min"):
+            options, way = [args[0], -args[0]] if node.op == "abs" else args, -1 if node.op == "min" else 1
+            with suppress(DomainError):
+                leader = max(options, key=lambda option: ranges(option * way).low)
+                if all(other is leader or ranges((leader - other) * way).low >= 0 for other in options):
+                    return leader
+        return rebuild(node, args)
+
+    return fold(expression, rule, memo)
 
 
 def hessian(expression: Expr, symbols: Sequence[Node], directions: Matrix | None = None) -> list[list[Expr]]:

@@ -26,7 +26,6 @@ from flint import fmpq, fmpz
 from robustcheck.errors import DomainError, InputError
 
 T = TypeVar("T")
-Expr: TypeAlias = "fmpq | Node"
 
 ZERO, ONE, MINUS_ONE, HALF = fmpq(0), fmpq(1), fmpq(-1), fmpq(1, 2)
 MAX_BITS = 1 << 20  # of an exact power or product, about 300,000 digits
@@ -90,6 +89,7 @@ class Node:
         return f"<{self.data}>" if self.op == "var" else f"<{self.op} of {len(self.args)}>"
 
 
+Expr: TypeAlias = fmpq | Node
 _nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 
 

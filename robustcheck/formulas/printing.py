@@ -2,7 +2,7 @@
 
 from flint import fmpq
 
-from robustcheck.errors import shorten
+from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import HALF, ONE, Expr, Node, fold
 
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -29,6 +29,13 @@ def to_text(expression: Expr, limit: int = 1_000_000) -> str | None:
         return fold(expression, rule, memo)[0]
     except _TooLong:
         return None
+
+
+def exact_text(expression: Expr) -> str:
+    """The formula, where nothing shorter will do."""
+    if (text := to_text(expression)) is None:
+        raise InputError("an exact value is too long to write down (the limit is a million characters)")
+    return text
 
 
 def describe(expression: Expr, limit: int = 80) -> str:

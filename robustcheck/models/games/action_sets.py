@@ -9,7 +9,7 @@ from flint import fmpq
 from robustcheck.errors import DomainError, InputError, shorten
 from robustcheck.formulas.curvature import is_concave, is_defined
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power, total
-from robustcheck.formulas.intervals import Interval
+from robustcheck.formulas.intervals import Box, Interval, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, bounds, compare, dot, sign
@@ -18,7 +18,7 @@ from robustcheck.models.games.extent import (
     EMPTY,
     affine_maximum,
     bounding_box,
-    is_proved_empty,
+    excluded,
     nonempty,
     satisfies,
 )
@@ -61,6 +61,18 @@ class ActionSet:
         rational = [kept for row in dense if len(kept := [x for x in row if isinstance(x, fmpq)]) == size]
         return nullspace(rational, size) if rational else None
 
+    @cached_property
+    def _excesses(self) -> list[Expr]:
+        functions = [function for function, _ in self.curved_functions]
+        for row in self.rows:
+            excess = inner(row.normal, self.variables) - row.bound
+            functions += [excess, -excess] if row.equality else [excess]
+        return functions
+
+    def misses(self, cell: Box) -> bool:
+        """Whether some constraint is proved to fail on all of a box."""
+        return excluded(cell, self._excesses)
+
     def violation(self, action: Sequence[Expr]) -> str | None:
         """A constraint that the action breaks, or None if it is in the set."""
         for row in self.rows:
@@ -82,13 +94,8 @@ class ActionSet:
             return
         if (broken := self.violation(action)) is None:
             return
-        if self.shape == "curved":
-            functions = [function for function, _ in self.curved_functions]
-            for row in self.rows:
-                excess = inner(row.normal, self.variables) - row.bound
-                functions += [excess, -excess] if row.equality else [excess]
-            if is_proved_empty(self.box, functions):
-                raise InputError(EMPTY)
+        if self.shape == "curved" and holds_on(self.box, self.misses, 2000):
+            raise InputError(EMPTY)
         values = ", ".join(
             f"{x.data} = {describe(value)}" for x, value in zip(self.variables, action, strict=True)
         )

@@ -6,7 +6,7 @@ from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power
-from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Box, Interval, Ranges, holds_on
+from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Box, Interval, Ranges
 from robustcheck.formulas.matrices import Matrix, squares
 from robustcheck.formulas.reals import bounds, sign
 from robustcheck.models.games.constraints import Cone, Curve
@@ -130,7 +130,8 @@ def _complete_squares(form: Matrix) -> tuple[list[tuple[fmpq, Vector]], Vector] 
     return found, sparse([*(-2 * entry for entry in slope), -constant])
 
 
-def _excluded(box: Box, functions: Sequence[Expr]) -> bool:
+def excluded(box: Box, functions: Sequence[Expr]) -> bool:
+    """Whether one of the functions is proved positive on all of the box."""
     ranges = Ranges(box, edges=True)
     for function in functions:
         try:
@@ -148,12 +149,7 @@ def _shave(box: dict[Node, Interval], curves: Sequence[Curve]) -> list[Row]:
         for way in [way for way, end in ((ONE, side.high), (MINUS_ONE, side.low)) if end in (INF, NEG_INF)]:
             for reach in (fmpq(2) ** exponent for exponent in range(-4, 64) if functions):
                 beyond = side.meet(Interval(reach, INF).scaled(way))
-                if beyond.low <= beyond.high and _excluded({**box, symbol: beyond}, functions):
+                if beyond.low <= beyond.high and excluded({**box, symbol: beyond}, functions):
                     rows.append(Row({k: way}, reach))
                     break
     return rows
-
-
-def is_proved_empty(box: Box, functions: Sequence[Expr]) -> bool:
-    """Whether bisection shows that everywhere in the box one of the functions is positive."""
-    return holds_on(box, lambda cell: _excluded(cell, functions), 2000)

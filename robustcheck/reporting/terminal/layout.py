@@ -8,12 +8,12 @@ from robustcheck.models.documents import number
 MOST_ROWS = 12
 
 
-def show(exact: str) -> str:
+def show(exact: str, longest: int = 24) -> str:
     """An exact number from a certificate: itself when short, with or as a decimal otherwise."""
     if exact.lstrip("-") == "inf" or (exact.lstrip("-").isdigit() and len(exact) <= 12):
         return exact
     decimal = approximate(number(exact, "number"))
-    if len(exact) > 24:
+    if len(exact) > (longest if "(" in exact else 15):
         return f"≈{decimal}"
     return exact if "(" not in exact and len(exact) <= 7 else f"{exact} ≈ {decimal}"
 

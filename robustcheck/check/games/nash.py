@@ -1,0 +1,144 @@
+"""Whether a stationary action is a best reply: to all actions ("global"), to nearby ones ("local"), or not.
+
+Stationarity alone gives neither (x³ at 0), and a positive margin gives only the local statement.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations
+
+from flint import fmpq
+
+from robustcheck.errors import DomainError, Undecided
+from robustcheck.formulas.curvature import hessian, is_concave, without_idle_kinks
+from robustcheck.formulas.derivative import derivative, gradient
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute, total, variable
+from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
+from robustcheck.formulas.matrices import is_positive_semidefinite
+from robustcheck.formulas.reals import Evaluation, bounds, compare, sign
+from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.models.games.game import Player
+from robustcheck.models.games.polyhedra import Vector, combine, inner, scaled
+from robustcheck.models.games.tangents import View
+
+RADIUS = fmpq(1, 2**40)  # of the neighbourhood in local proofs
+TAYLOR_ORDER = 8
+MAX_VERTEX_DIMENSION = 10
+
+
+def best_reply(player: Player, view: View, value: Evaluation, is_robust: bool, cells: int) -> str:
+    """The status of a player whose margin is proved to be at least zero; `cells` is the bisection budget."""
+    payoff, symbols = player.payoff, player.variables
+    if len(symbols) == 1 and not (isinstance(payoff, Node) and (payoff.partial or payoff.kinked)):
+        bend = derivative(player.gradient[0], symbols[0])
+        if isinstance(bend, fmpq) and bend <= ZERO:
+            return "global"
+    if view.cone.rays is not None and not view.cone.rays and not view.cone.lines:
+        return "global"  # There is no other action.
+    own, action = value.restricted(payoff, symbols), [value(symbol) for symbol in symbols]
+    with suppress(Undecided, DomainError):
+        if _is_global(own, player.actions, action, value(payoff), view, cells):
+            return "global"
+    with suppress(Undecided, DomainError):
+        return "local" if is_robust else _local_status(own, player.actions, action, view)
+    return "undecided"
+
+
+def _is_global(
+    own: Expr, actions: ActionSet, action: Sequence[Expr], level: Expr, view: View, cells: int
+) -> bool:
+    symbols, box = actions.variables, actions.box
+    if is_concave(own, box, actions.directions, cells):
+        return True
+    few = len(symbols) <= MAX_VERTEX_DIMENSION or actions.shape == "simplex"
+    if few and (vertices := actions.vertices()):
+        with suppress(DomainError):
+            if any(compare(Evaluation(dict(zip(symbols, x, strict=True)))(own), level) > 0 for x in vertices):
+                return False
+            if is_concave(-own, box, actions.directions, cells):  # A convex payoff peaks at a vertex.
+                return True
+    slopes, floor = gradient(own, symbols), bounds(level).low
+    centre = dict(zip(symbols, map(bounds, action), strict=True))
+
+    def no_gain(cell: Box) -> bool:
+        if actions.misses(cell) or (ranges := Ranges(cell))(own).high <= floor:
+            return True
+        middle = {symbol: Interval(side.middle, side.middle) for symbol, side in cell.items()}
+        with suppress(DomainError):  # the mean value theorem
+            spread = sum(
+                (
+                    ranges(s).magnitude * (cell[x].high - cell[x].middle)
+                    for s, x in zip(slopes, symbols, strict=True)
+                ),
+                ZERO,
+            )
+            if Ranges(middle)(own).high + spread <= floor:
+                return True
+        # Otherwise show that the payoff falls along every segment from the point into the cell.
+        hull = {
+            x: Interval(min(side.low, centre[x].low), max(side.high, centre[x].high))
+            for x, side in cell.items()
+        }
+        ranges = Ranges(hull)
+        ranges(own)
+        if (
+            view.cone.rays
+            and not view.cone.lines
+            and all(ranges(inner(z, slopes)).high <= 0 for z in view.cone.rays)
+        ):
+            return True
+        return is_concave(own, hull, actions.directions, 8)
+
+    return holds_on(box, no_gain, cells)
+
+
+def _local_status(own: Expr, actions: ActionSet, action: Sequence[Expr], view: View) -> str:
+    symbols, cone, nearby = actions.variables, view.cone, Interval(-RADIUS, RADIUS)
+    around = {x: bounds(at).plus(nearby).meet(actions.box[x]) for x, at in zip(symbols, action, strict=True)}
+    if is_concave(own, around, actions.directions, 8):
+        return "local"
+    if cone.rays is None or cone.bends or cone.apexes:
+        return "undecided"
+    own = without_idle_kinks(own, around)
+
+    def along(moves: Sequence[Vector]) -> tuple[Expr, list[Node]]:
+        steps = [variable(f"step {k}") for k in range(len(moves))]  # No user's name has a space.
+        moved = {
+            x: at + total(t * z[k] for t, z in zip(steps, moves, strict=True) if k in z)
+            for k, (x, at) in enumerate(zip(symbols, action, strict=True))
+        }
+        return substitute([own], moved)[0], steps
+
+    # The gradient is continuous, so nearby any step along a losing ray loses: only the flat moves matter.
+    flat = [ray for ray in cone.rays if not sign(inner(ray, view.gradient))]
+    face, steps = along([*cone.lines, *flat])
+    sides = [nearby] * len(cone.lines) + [Interval(ZERO, RADIUS)] * len(flat)
+    if is_concave(face, dict(zip(steps, sides, strict=True)), None, 8):
+        return "local"
+    moves = [*flat, *cone.lines, *(scaled(line, MINUS_ONE) for line in cone.lines)]
+    sums = [joined for a, b in combinations(moves[:12], 2) if (joined := combine(a, ONE, b))]
+    trends = [_trend(*along([move])) for move in (*moves[:100], *sums)]
+    if 1 in trends:
+        return "no"
+    if len(steps) == 1 and set(trends) == {-1}:
+        return "local"
+    origin = Evaluation(dict.fromkeys(steps, ZERO))
+    second = [[-origin(entry) for entry in row] for row in hessian(face, steps[: len(cone.lines)])]
+    rational = [[entry for entry in row if isinstance(entry, fmpq)] for row in second]
+    return "no" if rational == second and not is_positive_semidefinite(rational) else "undecided"
+
+
+def _trend(function: Expr, steps: list[Node]) -> int:
+    """The sign of f(t) - f(0) for small t > 0, given f'(0) = 0; 0 if it is not found."""
+    origin, slope = Evaluation({steps[0]: ZERO}), derivative(function, steps[0])
+    with suppress(DomainError):
+        for order in range(2, TAYLOR_ORDER + 1):
+            slope = derivative(slope, steps[0])
+            if order == 2:  # This also covers an infinite second derivative, as that of t^(4/3).
+                with suppress(DomainError):
+                    bend = Ranges({steps[0]: Interval(ZERO, RADIUS)}, edges=True)(slope)
+                    if bend.low > 0 or bend.high < 0:
+                        return 1 if bend.low > 0 else -1
+            if side := sign(origin(slope)):
+                return side
+    return 0

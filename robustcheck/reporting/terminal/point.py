@@ -1,0 +1,115 @@
+"""A point's verdict, in words that say what to do about it."""
+
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import NOTE, Certificate
+from robustcheck.models.documents import Document
+from robustcheck.models.games.norms import DUAL
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show
+
+NASH = {
+    "global": "global: no player gains by any other action",
+    "local": "local: no player gains nearby; a gain farther away is not ruled out",
+    "no": "no: a player gains by an arbitrarily small move",
+    "undecided": "undecided: neither a local optimum nor a gaining move was proved",
+}
+ROLES = {"robust": "held firm", "not-robust": "free to drift", "not-equilibrium": "wants to move"}
+
+
+def margin_text(margin: Document) -> str:
+    if margin["exact"] is not None and len(margin["exact"]) <= 60:
+        return show(margin["exact"], longest=60)
+    lower, upper = (show(margin[end]).rpartition("≈")[2].strip() for end in ("lower", "upper"))
+    return (
+        f"≈{lower}"
+        if lower == upper
+        else f"at least {lower}"
+        if upper == "inf"
+        else f"between {lower} and {upper}"
+    )
+
+
+def point_text(game: Any, claims: Document) -> str:
+    """The profile: values of variables, or the actions that each player of a finite game uses."""
+    if "strategies" not in claims:
+        return values_text(claims["point"])
+    plays = []
+    for i, (name, mix) in enumerate(zip(game.player_names, claims["strategies"], strict=True)):
+        used = [
+            game.label(i, k) + ("" if p == "1" else f" ({show(p)})") for k, p in enumerate(mix) if p != "0"
+        ]
+        plays.append(f"{name} plays {' + '.join(used[:6])}{' + …' * (len(used) > 6)}")
+    return listing(plays)
+
+
+def values_text(values: Document) -> str:
+    shown = [f"{name} = {show(value)}" if k < 8 else "" for k, (name, value) in enumerate(values.items())]
+    return listing(shown).replace("= ≈", "≈ ")
+
+
+def move_text(game: Any, binding: Document) -> str:
+    """What the binding player does, as in "lowering q[2]"."""
+    direction = binding["direction"]
+    if game.kind == "finite":
+        player = game.player_names.index(binding["player"])
+        places = {entry: game.variable_names[player].index(name) for name, entry in direction.items()}
+        return f"shifting weight from {game.label(player, places['-1'])} to {game.label(player, places['1'])}"
+    if len(direction) == 1 and (entry := next(iter(direction.values()))) in ("1", "-1"):
+        return f"{'raising' if entry == '1' else 'lowering'} {next(iter(direction))}"
+    return f"moving ({listing(direction)}) along ({listing(map(show, direction.values()))})"
+
+
+def _verdict_lines(game: Any, claims: Document) -> list[str]:
+    verdict, binding = claims["verdict"], claims.get("binding")
+    if verdict == "undecided":
+        return [f"UNDECIDED: {claims[NOTE]}."]
+    if verdict == "not-equilibrium":
+        gain = f", at the rate {show(binding['slope'])}" if binding["slope"] else ""
+        return [
+            "NOT AN EQUILIBRIUM.",
+            f"Player {binding['player']} gains by {move_text(game, binding)}{gain}.",
+        ]
+    if verdict == "not-robust":
+        return [
+            "NOT ROBUST: the point is stationary, and its margin is 0.",
+            f"Player {binding['player']} loses nothing, to first order, by {move_text(game, binding)}.",
+            "A reward for that move, however small, ends the equilibrium; `robustcheck perturb` writes that game.",
+        ]
+    margin = claims["margin"]
+    lines = [
+        f"ROBUST, with margin {margin_text(margin)} in the {margin['norm']}-norm.",
+        f"It stays an equilibrium under any change of the gradients smaller than that in the {DUAL[margin['norm']]}-norm.",
+    ]
+    return lines + ([f"Player {binding['player']} binds, by {move_text(game, binding)}."] if binding else [])
+
+
+def _urgency(entry: Document) -> tuple[bool, fmpq]:
+    lower = entry["margin"]["lower"] if "margin" in entry else "-1"
+    return lower == "inf", fmpq(0 if lower == "inf" else fmpq(lower))
+
+
+def describe_claims(game: Any, claims: Document) -> str:
+    nash = NASH[claims["nash"]]
+    if deviation := claims.get("deviation"):
+        nash = "local, not global" if claims["nash"] == "local" else nash
+    lines = [*_verdict_lines(game, claims), "", f"Point  {point_text(game, claims)}", f"Nash   {nash}"]
+    if deviation:
+        move = values_text(deviation["action"])
+        lines.append(f"       player {deviation['player']} gains {show(deviation['gain'])} at {move}")
+    if len(players := claims.get("players", [])) > 1:
+        rows = [
+            (
+                entry["name"],
+                ROLES.get(entry["verdict"], "undecided"),
+                margin_text(entry["margin"]) if "margin" in entry else "",
+            )
+            for entry in sorted(players, key=_urgency)[:MOST_ROWS]
+        ]
+        lines += ["", columns(("player", "status", "margin"), rows, len(players))]
+    return "\n".join(lines)
+
+
+def describe(certificate: Certificate) -> str:
+    return describe_claims(certificate.model, certificate.claims)

@@ -1,0 +1,45 @@
+"""Gathers the witnesses for one point, and has the checker decide."""
+
+from typing import Any
+
+from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.games.margin import needs_witness
+from robustcheck.errors import Undecided
+from robustcheck.formulas.printing import exact_text
+from robustcheck.models.documents import Document, assignments, plain
+from robustcheck.models.games.game import Profile
+from robustcheck.search.games.deviations import better_action
+
+
+def _may_need_witness(game: Any) -> bool:
+    return game.kind == "game" and any(
+        player.actions.shape in ("polytope", "curved") for player in game.players
+    )
+
+
+def propose(game: Any, profile: Profile, norm: str) -> Document:
+    """The witness that `assess` needs: empty, unless some player's cone has no short list of rays."""
+    try:
+        hard = list(filter(needs_witness, game.views(profile))) if _may_need_witness(game) else []
+    except Undecided:  # The checker will meet the same obstacle, and report it.
+        return {}
+    if not hard:
+        return {}
+    from robustcheck.search.games.conic import conic_witness
+
+    return {"cones": {view.player: conic_witness(view, norm) for view in hard}}
+
+
+def certify_point(game: Any, at: Any, norm: str) -> Certificate:
+    """The certificate for `at`, or for the model's own point if `at` is None."""
+    if game.kind == "finite":
+        point: Any = [[exact_text(p) for p in mix] for mix in game.read_point(at)]
+    else:
+        point = assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+    question = {"point": point, "norm": norm}
+    witness = propose(game, game.read_point(point), norm) if _may_need_witness(game) else {}
+    certificate = issue("point", game, question, witness)
+    if certificate.claims["nash"] == "global" or game.kind == "finite":
+        return certificate
+    deviation = better_action(game, game.read_point(point), certificate.claims)
+    return issue("point", game, question, witness | {"deviation": deviation}) if deviation else certificate

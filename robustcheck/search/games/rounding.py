@@ -1,0 +1,86 @@
+"""Turns a solver's nearly feasible move into an exactly feasible one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq
+
+from robustcheck.check.games.conic import cone_rows, contains
+from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import ONE, ZERO, Expr
+from robustcheck.formulas.matrices import Matrix, nullspace, to_flint
+from robustcheck.formulas.printing import exact_text
+from robustcheck.formulas.reals import dot, sign, to_float
+from robustcheck.formulas.syntax import literal
+from robustcheck.models.documents import Document
+from robustcheck.models.games.polyhedra import Polyhedron, Row, generators, inner, sparse
+from robustcheck.models.games.tangents import View
+
+
+def from_float(value: float) -> fmpq:
+    return literal(f"{float(value):.15f}") or ZERO
+
+
+def _pseudo_solve(matrix: Matrix, right: Sequence[Expr]) -> list[Expr]:
+    """A solution z of matrix · z = right for a symmetric matrix, if there is one."""
+    square, kernel = to_flint(matrix), to_flint(nullspace(matrix, len(matrix)), len(matrix))
+    return [dot(row, right) for row in (square + kernel.transpose() * kernel).inv().tolist()]
+
+
+class Rounder:
+    """`inside` is a move with room in every constraint, except the rows marked `tight`, which allow none."""
+
+    def __init__(self, view: View, inside: np.ndarray, tight: np.ndarray) -> None:
+        self.view, self.size = view, len(view.variables)
+        self.gradient = [view.gradient[k] for k in range(self.size)]
+        rows = [
+            row._replace(equality=True) for row, met in zip(cone_rows(view.cone), tight, strict=True) if met
+        ]
+        lines, _ = generators(self.size, rows) or ([], [])
+        self.basis = [[line.get(k, ZERO) for line in lines] for k in range(self.size)]
+        self.inside = self._projected(inside)
+        self.qualification: Document = (
+            {"interior": list(map(exact_text, self.inside))} if view.cone.bends else {}
+        )
+
+    def _projected(self, z: np.ndarray) -> list[Expr]:
+        basis = np.array([list(map(to_float, row)) for row in self.basis])
+        weights = list(map(from_float, np.linalg.lstsq(basis, z)[0]))
+        return [dot(row, weights) for row in self.basis]
+
+    def cuts(self) -> list[list[str]]:
+        """For each apex, the direction in which its cone would be touched by a plane normal to the gradient."""
+        return [
+            list(map(exact_text, _pseudo_solve(apex.form, self.gradient))) for apex in self.view.cone.apexes
+        ]
+
+    def moves(self, z: np.ndarray, flat: bool = False) -> Iterator[Sequence[Expr]]:
+        """Nonzero moves of the cone near z, simplest first. With `flat`, also ones that may lose exactly nothing."""
+        for move in self._candidates(z / np.abs(z).max(), flat):
+            with suppress(Undecided):
+                if sparse(move) and contains(self.view.cone, move):
+                    yield move
+
+    def _candidates(self, z: np.ndarray, flat: bool) -> Iterator[Sequence[Expr]]:
+        for limit in (1, 12, 100, 10_000):
+            simple = [Fraction(x).limit_denominator(limit) for x in z]
+            if np.abs(np.array(simple, dtype=float) - z).max() < (1e-3 if flat else 1e-9):
+                yield [fmpq(x.numerator, x.denominator) for x in simple]
+        if flat:
+            yield from self._flat_moves(z)
+        near = self._projected(z)
+        for share in (ZERO, *(fmpq(1, 10**k) for k in (12, 10, 9, 8, 7, 5, 3, 1))):
+            yield [a + share * b for a, b in zip(near, self.inside, strict=True)]
+
+    def _flat_moves(self, z: np.ndarray) -> Iterator[Sequence[Expr]]:
+        for apex in self.view.cone.apexes:  # A plane normal to v touches zᵀJz = 0 along J⁻¹v.
+            pairs = zip(apex.axis, apex.form, strict=True)
+            lorentz = [[a * b - q for b, q in zip(apex.axis, row, strict=True)] for a, row in pairs]
+            yield [-x for x in _pseudo_solve(lorentz, self.gradient)]
+        aim, lossless = sparse(map(from_float, z)), Row(sparse(-x for x in self.gradient))
+        with suppress(Undecided):
+            slab = Polyhedron(self.size, [*cone_rows(self.view.cone), lossless, Row(aim, ONE)])
+            if slab.maximum(aim) is not None and sign(inner(aim, slab.point())):
+                yield slab.point()
