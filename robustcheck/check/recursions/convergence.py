@@ -72,7 +72,7 @@ def _monotone(field: Field, earlier: Box, witness: Document) -> list[Interval]:
             require(not root and node.op not in ("abs", "max", "min"), "the component is not analytic")
     low, high = exact(witness["low"]), exact(witness["high"])
     require(
-        values_at(field, earlier, [low])[0].low > 0 > _values(field, earlier, [high])[0].high,
+        values_at(field, earlier, [low])[0].low > 0 > values_at(field, earlier, [high])[0].high,
         "the component does not change sign",
     )
     return [Interval(low, high)]

@@ -54,6 +54,11 @@ class Growth:
                 parts = [known[arg] if isinstance(arg, Node) else not arg for arg in node.args]
                 if node.op in ("add", "abs", "max", "min", "sin", "tanh", "atan"):
                     return all(parts) and not (node.op == "add" and node.data[0])
+                others = [arg for arg in node.args if not self.sizes(arg).bounded]
+                if node.op == "mul" and any(
+                    p and others in ([], [u]) for p, u in zip(parts, node.args, strict=True)
+                ):
+                    return True
                 return node.op in ("mul", "pow") and self._product(node.args if node.op == "mul" else (node,))
             except (DomainError, Undecided):
                 return False

@@ -43,6 +43,8 @@ class Scaling:
             return ex.extremum("max", limits)
         if (parts := shapes.norm(node, self.sizes)) and (limits := self._all([u for _, u in parts])):
             return _norm([(w, u) for (w, _), u in zip(parts, limits, strict=True) if u], 1 / node.data)
+        if (mean := shapes.boltzmann(node)) and (limits := self._all(mean[1])):
+            return ex.extremum(mean[0], limits)
         if node.op == "mul":
             moving = [arg for arg in node.args if not arg.constant]
             if len(moving) == 1 and (limit := self(moving[0])) is not None:
@@ -89,4 +91,5 @@ def _norm(parts: list[tuple[Expr, Expr]], p: Expr) -> Expr:
     if len(parts) == 1:
         return ex.power(parts[0][0], 1 / p) * ex.apply("abs", parts[0][1])
     even = not isinstance(p, Node) and (p / 2).q == 1
-    return ex.power(ex.total(w * ex.power(u if even else ex.apply("abs", u), p) for w, u in parts), 1 / p)
+    sizes = [u if even or (isinstance(u, Node) and u.op == "abs") else ex.apply("abs", u) for _, u in parts]
+    return ex.power(ex.total(w * ex.power(u, p) for (w, _), u in zip(parts, sizes, strict=True)), 1 / p)

@@ -1,4 +1,4 @@
-"""Recognises the shapes that have rules of their own: norms, log-sum-exp, and functions of one quantity."""
+"""The shapes that have rules of their own: norms, sums of exponentials, functions of one quantity."""
 
 from __future__ import annotations
 
@@ -69,16 +69,64 @@ def summands(node: Node) -> list[tuple[Expr, Expr]] | None:
 
 def log_sum_exp(node: Node) -> list[Expr] | None:
     """The u of log(Σ w exp(u)), where each w > 0."""
-    if node.op != "log" or node.constant or not (terms := summands(node.args[0])):
-        return None
-    found: list[Expr] = []
-    for _, term in terms:
+    terms = _exponentials(node.args[0]) if node.op == "log" and not node.constant else None
+    return None if terms is None else [u for _, u in terms]
+
+
+def _exponentials(node: Node) -> list[tuple[Expr, Expr]] | None:
+    """The (w, u) of Σ w exp(u), where each w > 0."""
+    found: list[tuple[Expr, Expr]] = []
+    for weight, term in summands(node) or ():
         parts = [] if not isinstance(term, Node) else term.args if term.op == "mul" else [term]
         powers = [(part.data, part.args[0]) if part.op == "pow" else (ONE, part) for part in parts]
         if any(not isinstance(base, Node) or base.op != "exp" for _, base in powers):
             return None
-        found.append(ex.linear((exponent, base.args[0]) for exponent, base in powers))
-    return found
+        found.append((weight, ex.linear((exponent, base.args[0]) for exponent, base in powers)))
+    return found or None
+
+
+def _over_exponentials(node: Node) -> tuple[Node, list[tuple[Expr, Expr]]] | None:
+    """N and the (w, u) of N / Σ w exp(u)."""
+    for above, below in (node.args, node.args[::-1]) if node.op == "mul" and len(node.args) == 2 else ():
+        if (
+            below.op == "pow"
+            and below.data == -1
+            and not below.constant
+            and (terms := _exponentials(below.args[0]))
+        ):
+            return above, terms
+    return None
+
+
+def softmax(node: Node) -> tuple[Expr, list[Expr]] | None:
+    """w and the gaps u - v of exp(u) / (w exp(u) + Σ w′ exp(v))."""
+    if (found := _over_exponentials(node)) and found[0].op == "exp":
+        own, terms = found[0].args[0], found[1]
+        if weight := ex.total(w for w, u in terms if u is own):
+            return weight, [own - u for _, u in terms if u is not own]
+    return None
+
+
+def boltzmann(node: Node) -> tuple[str, list[Expr]] | None:
+    """ "max" or "min", as β is positive or negative, and the v of Σ v exp(βv) / Σ exp(βv)."""
+    if not (found := _over_exponentials(node)) or found[0].op != "add" or found[0].data[0]:
+        return None
+    values: dict[Expr, Expr] = {}
+    for weight, term in zip(found[0].data[1], found[0].args, strict=True):
+        factor = next((arg for arg in term.args if arg.op == "exp"), None) if term.op == "mul" else None
+        if factor is None or term.args.count(factor) > 1 or factor.args[0] in values:
+            return None
+        values[factor.args[0]] = weight * ex.product(arg for arg in term.args if arg is not factor)
+    if len(values) != len(found[1]) or {u for w, u in found[1] if w == ONE} != set(values):
+        return None
+    directions = Directions()
+    u, v = next(iter(values.items()))
+    if not (isinstance(u, Node) and isinstance(v, Node)):
+        return None
+    beta = directions(u)[0] / directions(v)[0]
+    if any(u - beta * v for u, v in values.items()):
+        return None
+    return "max" if beta > 0 else "min", list(values.values())
 
 
 def norm(node: Node, ranges: Ranges) -> list[tuple[Expr, Expr]] | None:
@@ -112,7 +160,7 @@ def gates(node: Node) -> Iterator[tuple[Node, Expr]]:
 
 
 def with_squares(expressions: Iterable[Expr]) -> list[Expr]:
-    """The same functions, with each nonnegative quadratic under a root, divisor or log as a sum of squares."""
+    """The same functions, with nonnegative quadratics under roots, divisors and logs as sums of squares."""
     memo: dict[Node, Expr] = {}
 
     def rule(node: Node) -> Expr:

@@ -146,6 +146,9 @@ class Sizes(Ranges):
                 stack += [(u, size, theta) for u in node.children if node.op == "abs" or self(u).low >= 0]
             elif node.op == "exp" and self(node.args[0]).low >= 0:  # u ≤ 3 exp(u/8)
                 stack.append((node.args[0], 3 * raised(size, fmpq(1, 8)), theta / 8))
+            elif node.op == "mul" and len(moving := [u for u in node.args if not u.constant]) == 1:
+                least = self(ex.product(u for u in node.args if u.constant)).absolute().low
+                stack.append((moving[0], size * raised(least, -ONE), theta))
             elif node.op == "add" and self._all_nonnegative(node):
                 stack += [
                     (u, size / abs(w), theta) for w, u in zip(node.data[1], node.args, strict=True) if w

@@ -6,7 +6,7 @@ A node that has such a rule, down to the variables, is globally Lipschitz.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -64,6 +64,14 @@ class Slopes:
             return [Term([(ONE, u) for u in inner])]
         if (parts := shapes.norm(node, self.sizes)) and all(self.lipschitz(u) for _, u in parts):
             return [Term([(raised(self.sizes(w).high, node.data), u) for w, u in parts], 1 / node.data)]
+        if (share := shapes.softmax(node)) and all(map(self.lipschitz, share[1])):
+            scale = (
+                raised(self.sizes(share[0]).low, MINUS_ONE) / 4
+            )  # p′ = p(1 - p) × a mean of the gaps' rates
+            return [Term([(ONE, ZERO), *((scale, gap) for gap in share[1])])] if scale is not INF else None
+        if (mean := shapes.boltzmann(node)) and all(map(self.lipschitz, values := mean[1])):
+            tilt = fmpq(len(values) - 1, 4)  # Each p_j p_k β|v_j - v_k| is at most 1/4.
+            return [Term([(ONE, v) for v in values]), *(_between(Interval(-tilt, tilt), v) for v in values)]
         if all(map(self.lipschitz, node.args)) and (terms := self._chain(node)):
             return terms
         for u, function in shapes.gates(node):
@@ -183,13 +191,20 @@ def slope_range(function: Expr, domain: Interval) -> Interval:
     """The slopes of a formula in T between any two points of `domain`; unbounded if none are proved."""
     memo: dict[Node, Expr] = {}
 
-    def without_tanh(node: Node) -> Expr:  # 1 - tanh² would hide how fast its slope dies away.
+    def uncancelled(node: Node) -> Expr:
+        """tanh and exp(u)/(1 + exp(u)) have slopes that are small differences; 1/(1 + exp(-u)) has not."""
         args = ex.operands(node, memo)
-        return 1 - 2 / (1 + ex.apply("exp", 2 * args[0])) if node.op == "tanh" else ex.rebuild(node, args)
+        if node.op == "tanh":
+            return 1 - 2 / (1 + ex.apply("exp", 2 * args[0]))
+        for above, below in permutations(args, 2) if node.op == "mul" and len(set(args)) == len(args) else ():
+            if isinstance(above, Node) and above.op == "exp" and below is 1 / (1 + above):
+                others = [arg for arg in args if arg is not above and arg is not below]
+                return ex.product(others) / (1 + ex.apply("exp", -above.args[0]))
+        return ex.rebuild(node, args)
 
     if not isinstance(function, Node):
         return STILL
-    slope = derivative(ex.fold(function, without_tanh, memo), T)
+    slope = derivative(ex.fold(function, uncancelled, memo), T)
     roots = [u.args[0] for u in ex.walk([function]) if u.op == "pow" and 0 < u.data < 1 and not u.constant]
     kinks = {}
     for node in ex.walk([slope]):

@@ -6,6 +6,7 @@ from flint import fmpq
 
 from robustcheck.check.recursions.clauses import SUMS, Finding
 from robustcheck.check.recursions.germs import CONSTANT, Order, T, germ, order, versus
+from robustcheck.check.recursions.shapes import with_squares
 from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
@@ -15,9 +16,9 @@ from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import compare, sign
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.models.recursions.recursion import Recursion
+from robustcheck.models.recursions.schedule import EARLY
 
 REPAIR = "1/n satisfies it"
-EARLY = 16  # counts that are tried one by one when a formula is not proved defined on all of [1, ∞)
 
 
 def defined_on_counts(expression: Expr, counter: Node) -> bool:
@@ -32,12 +33,13 @@ def defined_on_counts(expression: Expr, counter: Node) -> bool:
 
 def timing(model: Recursion | MDP) -> dict[str, Finding]:
     """The findings on Assumptions 3 and 4, and on the two sums."""
-    step, text = substitute([model.step], {model.counter: T})[0], describe(model.step)
+    step, text = with_squares(substitute([model.step], {model.counter: T}))[0], describe(model.step)
     size = None
     try:
         if not defined_on_counts(step, T):
             raise Undecided("it is not proved to be defined at every n")
-        if (found := germ(step)).side > 0:
+        found = germ(step)
+        if (found.terms or not found.below(order(-2))) and found.side > 0:
             size = found.terms[0][0]
             findings = _steps(step, size, text)
         else:

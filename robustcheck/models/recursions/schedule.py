@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from flint import fmpq
+
 from robustcheck.errors import DomainError, InputError, located
-from robustcheck.formulas.expression import ONE, Expr, Node, variables
+from robustcheck.formulas.expression import Expr, Node, variables
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope, scalar
 from robustcheck.models.documents import choice
@@ -12,6 +14,7 @@ from robustcheck.models.recursions.probabilities import Numbers, Row, sparse
 
 NAMED = ("all", "round-robin", "uniform", "adaptive")
 CLOCKS = ("local", "global")
+EARLY = 16  # The step size is evaluated at every count below this one.
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,10 @@ def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
         if others := [symbol.data for symbol in variables(step) if symbol is not counter]:
             raise InputError(f"the step size may depend on n only, not on {others[0]}")
         try:
-            Evaluation({counter: ONE})(step)
+            for count in range(1, EARLY):
+                Evaluation({counter: fmpq(count)})(step)
         except DomainError as error:
             raise InputError(
-                f"undefined at the first update, where n is 1 ({error}); write n + 1 for n"
+                f"undefined at n = {count} ({error}); n starts at 1, so write n + {count} for n"
             ) from None
     return step

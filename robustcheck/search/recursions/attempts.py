@@ -29,11 +29,6 @@ def decimals(values: Any, digits: int = 17) -> Any:
     )
 
 
-def whole(values: Any, unit: float) -> Any:
-    """An array as nested lists of texts, each a whole number of units."""
-    return [whole(item, unit) for item in values] if values.ndim else str(round(float(values) / unit))
-
-
 def fractions(values: Iterable[float], denominator: int = 10_000) -> list[str]:
     """The nearest simple fractions."""
     return [str(Fraction(float(value)).limit_denominator(denominator)) for value in values]

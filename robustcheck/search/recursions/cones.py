@@ -14,8 +14,8 @@ from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.matrices import nullspace
 from robustcheck.models.documents import Document
-from robustcheck.search.recursions.attempts import decimals, whole
-from robustcheck.search.recursions.numerics import dense, solve_program
+from robustcheck.search.recursions.attempts import decimals
+from robustcheck.search.recursions.numerics import dense, digits_for, natural_units, solve_program
 
 MAX_CONES = 256
 MAX_ENTRIES = 6000  # of the cones' matrices together
@@ -35,14 +35,8 @@ def piecewise_quadratics(system: Feedback, growth: float, direction: Any) -> Ite
 
 def _refinements(system: Feedback) -> Iterator[list[list[str]]]:
     """No cuts, then the axes and their diagonals in balanced units, then ever more lines in the plane."""
-    from scipy.linalg import matrix_balance
-
-    size, sizes = system.size, np.eye(system.size)
-    for forms in system.channels:
-        sizes = np.vstack([sizes, np.abs(dense(forms, len(sizes))) @ sizes])
-    scale = matrix_balance(np.abs(dense(system.rows, system.width)) @ sizes, permute=False, separate=True)[1][
-        0
-    ]
+    size = system.size
+    scale = natural_units(system)[0][:size]
     axes = list(np.eye(size))
     levels = [[], axes, axes + [a + sign * b for a, b in combinations(axes, 2) for sign in (1, -1)]]
     if size == 2:
@@ -98,36 +92,35 @@ def _solve(
     """P, with the multipliers written into the leaves. V is positive, or else negative at `point`."""
     import cvxpy as cp
 
-    size, width = system.size, system.size + len(forms)
-    matrix, margin = cp.Variable((width, width), symmetric=True), cp.Variable()
-    constraints, unknowns, largest = [cp.abs(matrix) <= 1], [], 1.0
+    size, (scale, pace) = system.size, natural_units(system)
+    state, cuts = scale[:size], dense(forms[len(system.channels) :], size)
+    scale = np.concatenate([scale, np.abs(cuts) @ state])
+    matrix, margin = cp.Variable((len(scale),) * 2, symmetric=True), cp.Variable()
+    constraints, unknowns = [cp.abs(matrix) <= 1], []
     for cone, leaf in leaves:
-        lifted, walls = dense(cone.lifted, size), dense(cone.walls, size)
-        moved = lifted @ dense([cone.inside(row) for row in system.rows], size)
-        half = lifted.T @ matrix @ (rate / 2 * lifted - moved)
-        largest = max(
-            largest, np.abs(lifted).sum() * (np.abs(moved).sum() + (1 + rate) * np.abs(lifted).sum())
-        )
-        largest = max(largest, np.abs(walls).sum() ** 2)
-        wanted = {"falls": half + half.T} | (
-            {"positive": lifted.T @ matrix @ lifted} if point is None else {}
-        )
+        lifted, walls = dense(cone.lifted, size) * state / scale[:, None], dense(cone.walls, size) * state
+        flow = dense([cone.inside(row) for row in system.rows], size) * state / state[:, None]
+        half = lifted.T @ matrix @ (lifted @ (rate / 2 * np.eye(size) - flow) / pace)
+        lengths = np.linalg.norm(walls, axis=1)
+        walls = walls / lengths[:, None]
+        wanted = [("falls", half + half.T, pace), ("positive", lifted.T @ matrix @ lifted, 1)]
         leaf.clear()
-        for key, form in wanted.items():
+        for key, form, unit in wanted if point is None else wanted[:1]:
             leaf[key] = []
             if len(walls):
-                unknowns.append((leaf, key, multipliers := cp.Variable((len(walls),) * 2, nonneg=True)))
+                multipliers = cp.Variable((len(walls),) * 2, nonneg=True)
+                unknowns.append((leaf, key, multipliers, unit / np.outer(lengths, lengths)))
                 form = form - walls.T @ (multipliers + multipliers.T) @ walls
             constraints.append(form >> margin * np.eye(size))
     found: Document = {}
     if point is not None:
-        found["negative_at"], y = decimals(point, 6), list(point)
+        found["negative_at"], y = decimals(point), point
         for form in forms:
-            y.append(abs(dense([form], len(y))[0] @ y))
-        constraints.append(np.array(y) @ matrix @ np.array(y) <= -margin)
+            y = np.append(y, abs(dense([form], len(y))[0] @ y))
+        constraints.append((y / scale) @ matrix @ (y / scale) <= -margin)
     if not solve_program(cp.Problem(cp.Maximize(margin), constraints), large=False) or margin.value < 1e-10:
         return None
-    unit = margin.value / (100 * largest)
-    for leaf, key, multipliers in unknowns:
-        leaf[key] = whole(np.maximum(multipliers.value + multipliers.value.T, 0), unit)
-    return found | {"matrix": whole((matrix.value + matrix.value.T) / 2, unit)}
+    digits = digits_for(margin.value)
+    for leaf, key, multipliers, units in unknowns:
+        leaf[key] = decimals(np.maximum(multipliers.value + multipliers.value.T, 0) * units, digits)
+    return found | {"matrix": decimals((matrix.value + matrix.value.T) / 2 / np.outer(scale, scale), digits)}

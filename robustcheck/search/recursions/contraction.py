@@ -13,8 +13,8 @@ from robustcheck.check.recursions.fields import Field, exact
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
 from robustcheck.models.documents import Document
-from robustcheck.search.recursions.attempts import decimals, whole
-from robustcheck.search.recursions.numerics import dense, solve_program
+from robustcheck.search.recursions.attempts import decimals
+from robustcheck.search.recursions.numerics import dense, digits_for, natural_units, solve_program
 
 MAX_PROBES = 2_000_000  # terms evaluated in one round of the search for weights
 MAX_WEIGHTS = 3000
@@ -51,13 +51,15 @@ def weights(field: Field) -> Iterator[Document]:
 
 
 class _Inequality:
-    """The matrix inequality of a quadratic certificate, in floats."""
+    """The matrix inequality of a quadratic certificate, in floats and in natural units."""
 
     def __init__(self, system: Feedback) -> None:
         self.size, self.width = system.size, system.width
-        self.rows = dense(system.rows, self.width)
-        self.forms = dense([form for forms in system.channels for form in forms], self.width)
+        self.scale, self.pace = natural_units(system)
         self.owners = np.array([k for k, forms in enumerate(system.channels) for _ in forms], int)
+        self.rows = dense(system.rows, self.width) * self.scale / self.scale[: self.size, None] / self.pace
+        forms = dense([form for forms in system.channels for form in forms], self.width)
+        self.forms = forms * self.scale / self.scale[self.size + self.owners, None]
 
     def feedback(self, multipliers: Any) -> Any:
         own = np.diag(np.concatenate([np.zeros(self.size), multipliers]))
@@ -65,13 +67,18 @@ class _Inequality:
 
     def witnesses(self, matrix: Any, multipliers: Any) -> Iterator[Document]:
         matrix, multipliers = (matrix + matrix.T) / 2, np.maximum(multipliers, 0)
-        half = np.eye(self.width, self.size) @ matrix @ self.rows
-        if np.isfinite(half).all():
-            margin = -np.linalg.eigvalsh(half + half.T + self.feedback(multipliers)).max()
-            unit = margin / (10 * self.width * (1 + np.abs(self.rows).sum() + (self.forms**2).sum()))
-            if margin > 0:
-                found = {"matrix": matrix, "multipliers": multipliers, "margin": margin / 2}
-                yield {"method": "quadratic"} | {key: whole(value, unit) for key, value in found.items()}
+        half, state = np.eye(self.width, self.size) @ matrix @ self.rows, self.scale[: self.size]
+        if not np.isfinite(half).all():
+            return
+        margin = -np.linalg.eigvalsh(half + half.T + self.feedback(multipliers)).max()
+        if margin > 0:
+            digits = digits_for(margin / max(np.abs(matrix).max(), multipliers.max(initial=0)))
+            yield {
+                "method": "quadratic",
+                "matrix": decimals(matrix / np.outer(state, state), digits),
+                "multipliers": decimals(self.pace * multipliers / self.scale[self.size :] ** 2, digits),
+                "margin": decimals(self.pace * margin / 2 / state.max() ** 2, 2),
+            }
 
 
 def closed_forms(system: Feedback) -> Iterator[Document]:
@@ -109,11 +116,10 @@ def program(system: Feedback) -> Iterator[Document]:
     import cvxpy as cp
 
     problem, size, width = _Inequality(system), system.size, system.width
-    pace = np.abs(problem.rows).max()
     matrix, margin = cp.Variable((size, size), symmetric=True), cp.Variable()
     multipliers = cp.Variable(width - size, nonneg=True)
-    half, own = np.eye(width, size) @ matrix @ (problem.rows / pace), np.eye(width)[size:]
+    half, own = np.eye(width, size) @ matrix @ problem.rows, np.eye(width)[size:]
     form = half + half.T + problem.forms.T @ cp.diag(multipliers[problem.owners]) @ problem.forms
     constraints = [own.T @ cp.diag(multipliers) @ own - form >> margin * np.eye(width), cp.abs(matrix) <= 1]
     if solve_program(cp.Problem(cp.Maximize(margin), constraints), large=width > INTERIOR_POINT):
-        yield from problem.witnesses(matrix.value / pace, multipliers.value)
+        yield from problem.witnesses(matrix.value, multipliers.value)

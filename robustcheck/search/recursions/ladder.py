@@ -68,6 +68,8 @@ def _stability(field: Field) -> Iterator[Document]:
         yield {"method": "eigenvalues"}
     yield _unit_weights(field)
     yield {"method": "volume"}
+    import numpy as np
+
     from robustcheck.search.recursions import cones, contraction, numerics, rays
 
     yield from rays.plain_rays(size)
@@ -80,8 +82,9 @@ def _stability(field: Field) -> Iterator[Document]:
     if size > MAX_DENSE:
         return
     function, terms = numerics.as_function(field), sum(len(node.args) for node in walk(field.h))
+    scale = numerics.natural_units(system)[0][:size] if system else np.ones(size)
     growth, points = numerics.fastest_growth(
-        function, size, steps=max(30, min(600, FLOW_WORK // (20 * terms)))
+        function, scale, steps=max(30, min(600, FLOW_WORK // (20 * terms)))
     )
     yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3])
     if system:

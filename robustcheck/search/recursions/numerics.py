@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.check.recursions.feedback import Form
+from robustcheck.check.recursions.feedback import Feedback, Form
 from robustcheck.check.recursions.fields import Field
 from robustcheck.formulas.expression import Node
 from robustcheck.formulas.floats import evaluate
@@ -28,6 +28,23 @@ def dense(forms: Sequence[Form], width: int) -> Any:
     for row, form in zip(matrix, forms, strict=True):
         row[list(form)] = [float(value) for value in form.values()]
     return matrix
+
+
+def natural_units(system: Feedback) -> tuple[Any, float]:
+    """A size for each coordinate, powers of two for the state, and a rate, that balance the system."""
+    from scipy.linalg import matrix_balance
+
+    reach, rows = np.eye(system.size), np.abs(dense(system.rows, system.width))
+    for forms in system.channels:
+        reach = np.vstack([reach, np.abs(dense(forms, len(reach))).sum(0) @ reach])
+    coupling = rows @ reach
+    scale = matrix_balance(coupling - np.diag(np.diag(coupling)), permute=False, separate=True)[1][0]
+    return reach @ scale, (coupling * scale / scale[:, None]).max() or 1.0
+
+
+def digits_for(margin: float) -> int:
+    """Enough digits of a solution in natural units to keep its margin."""
+    return int(np.clip(6 - np.log10(margin), 6, 17))
 
 
 def linearise(function: Function, point: Any) -> tuple[Any, Any]:
@@ -63,21 +80,22 @@ def rest_point(function: Function, size: int) -> Any:
 
 
 @np.errstate(all="ignore")
-def fastest_growth(function: Function, size: int, steps: int = 1500) -> tuple[float, Any]:
-    """The largest rate of growth seen along a homogeneous flow, and unit vectors, the fastest one first."""
-    points = np.random.default_rng(0).normal(size=(size, 24))
+def fastest_growth(function: Function, scale: Any, steps: int) -> tuple[float, Any]:
+    """The largest rate of growth seen in a homogeneous flow, and where solutions end, the fastest one first."""
+    scale = scale[:, None]
+    points = np.random.default_rng(0).normal(size=(len(scale), 24))
     points /= np.linalg.norm(points, axis=0)
     pace, growth, time = np.full(24, 1e-300), np.zeros(24), np.zeros(24)
     for step in range(steps):
-        slope = function(points)
+        slope = function(scale * points) / scale
         pace = np.maximum(0.9 * pace, np.linalg.norm(slope, axis=0))
         length = 0.2 / pace
-        points = points + length * function(points + length / 2 * slope)
+        points = points + length * function(scale * (points + length / 2 * slope)) / scale
         points /= (norms := np.linalg.norm(points, axis=0))
         if step >= steps // 3:
             growth, time = growth + np.log(norms), time + length
     rates = np.nan_to_num(growth / time)
-    return float(rates.max()), points[:, np.argsort(-rates)]
+    return float(rates.max()), scale * points[:, np.argsort(-rates)]
 
 
 def solve_program(problem: Any, large: bool) -> bool:
