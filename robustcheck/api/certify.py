@@ -8,6 +8,7 @@ from robustcheck.api.load import load
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError
 from robustcheck.models.games.norms import read_norm
+from robustcheck.reporting.progress import progress_bar
 
 # For models that are not games: the module whose certify(model) searches and issues the certificate.
 _SEARCHES = {
@@ -30,7 +31,11 @@ def certify(
     if loaded.kind in _SEARCHES:
         if at is not None:
             raise InputError(f"a {loaded.kind} model is not certified at a point")
-        return Result.of(import_module(_SEARCHES[loaded.kind]).certify(loaded))
+        search = import_module(_SEARCHES[loaded.kind]).certify
+        if loaded.kind != "network":
+            return Result.of(search(loaded))
+        with progress_bar("Solving the network") as advance:
+            return Result.of(search(loaded, progress=advance))
     if at is None and loaded.point is None:
         from robustcheck.api.find import find
 

@@ -40,3 +40,11 @@ def load(
     elif not hasattr(source, "document"):
         raise InputError(f"expected a model, a file name or payoff arrays, not a {type(source).__name__}")
     return from_document(with_parameters(source.document(), parameters)) if parameters else source
+
+
+def load_game(source: Any, parameters: Mapping[str, Any] | None = None) -> Any:
+    """`load`, for a job that only a formula game or a finite game can do."""
+    model = load(source, parameters)
+    if model.kind not in ("game", "finite"):
+        raise InputError(f"this needs a game, not a {model.kind} model")
+    return model

@@ -11,7 +11,14 @@ from robustcheck.check.certificate import Certificate
 from robustcheck.models.documents import Document
 from robustcheck.models.files import write_file
 
-_EXIT_STATUS = {"not-robust": 1, "not-equilibrium": 1, "hypothesis-fails": 1, "refuted": 1, "undecided": 3}
+_EXIT_STATUS = {
+    "not-robust": 1,
+    "not-equilibrium": 1,
+    "hypothesis-fails": 1,
+    "refuted": 1,
+    "destroyed": 1,
+    "undecided": 3,
+}
 
 
 @dataclass(frozen=True)

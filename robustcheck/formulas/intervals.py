@@ -252,6 +252,12 @@ def halves(box: Box, symbol: Node) -> tuple[dict[Node, Interval], dict[Node, Int
     return {**box, symbol: Interval(side.low, side.middle)}, {**box, symbol: Interval(side.middle, side.high)}
 
 
+def widest(cell: Box, box: Box) -> Node | None:
+    """The variable in which a cell is widest for its box, or None if the cell is a point."""
+    loose = [symbol for symbol, side in cell.items() if side.low != side.high]
+    return max(loose, key=lambda s: (cell[s].high - cell[s].low) / (box[s].high - box[s].low), default=None)
+
+
 def holds_on(box: Box, test: Callable[[Box], bool], budget: int) -> bool:
     """Whether `test` passes on every cell of some bisection of a bounded box, trying `budget` cells.
 
@@ -265,11 +271,9 @@ def holds_on(box: Box, test: Callable[[Box], bool], budget: int) -> bool:
         except DomainError:
             passed = False
         if not passed:
-            loose = [symbol for symbol, side in cell.items() if side.low != side.high]
-            if not loose:
+            if (symbol := widest(cell, box)) is None:
                 return False
-            widest = max(loose, key=lambda s: (cell[s].high - cell[s].low) / (box[s].high - box[s].low))
-            cells += halves(cell, widest)
+            cells += halves(cell, symbol)
         if not cells:
             return True
     return False

@@ -1,6 +1,6 @@
 """One player's action set, proved convex and bounded."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from robustcheck.formulas.curvature import is_concave, is_defined
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power, total
 from robustcheck.formulas.intervals import Box, Interval, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares
+from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, bounds, compare, dot, sign
 from robustcheck.models.games.constraints import Comparison, Cone, Curve, classify
@@ -109,6 +110,22 @@ class ActionSet:
         lifted = [Row({**row.normal, size: -row.bound}, ZERO, row.equality) for row in self.rows]
         found = None if self.shape == "curved" else generators(size + 1, [Row({size: MINUS_ONE}), *lifted])
         return found and [[ray.get(k, ZERO) / ray[size] for k in range(size)] for ray in found[1]]
+
+
+def affine_maximum_on(function: Expr, sets: Mapping[Node, ActionSet]) -> Expr | None:
+    """The largest value of an affine function under the linear constraints of its variables' sets.
+
+    None if it is unbounded there, or not affine.
+    """
+    if (parts := affine(function)) is None:
+        return None
+    slopes, peaks = parts[0], [parts[1]]
+    for actions in dict.fromkeys(sets[symbol] for symbol in slopes):
+        objective = {k: slopes[symbol] for k, symbol in enumerate(actions.variables) if symbol in slopes}
+        if (peak := nonempty(len(actions.variables), actions.rows).maximum(objective)) is None:
+            return None
+        peaks.append(peak)
+    return total(peaks)
 
 
 def action_set(symbols: Sequence[Node], comparisons: Iterable[Comparison]) -> ActionSet:

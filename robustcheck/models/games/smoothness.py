@@ -7,11 +7,9 @@ from flint import fmpq
 from robustcheck.errors import DomainError, InputError
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, substitute, variables
 from robustcheck.formulas.intervals import Interval, enclose
-from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, bounds, sign
-from robustcheck.models.games.action_sets import ActionSet
-from robustcheck.models.games.polyhedra import Polyhedron
+from robustcheck.models.games.action_sets import ActionSet, affine_maximum_on
 
 NEARBY = fmpq(1, 2**60)
 
@@ -67,18 +65,8 @@ def _side(argument: Node, value: Evaluation, sets: Mapping[Node, ActionSet]) -> 
 
 def _stays_nonnegative(function: Expr, value: Evaluation, sets: Mapping[Node, ActionSet]) -> bool:
     """Whether a function that vanishes at the point is proved nonnegative on the action sets around it."""
-    if (parts := affine(function)) is not None:
-        least: Expr = parts[1]
-        for actions in dict.fromkeys(sets[symbol] for symbol in parts[0]):
-            falling = {
-                k: -parts[0][symbol] for k, symbol in enumerate(actions.variables) if symbol in parts[0]
-            }
-            if (most := Polyhedron(len(actions.variables), actions.rows).maximum(falling)) is None:
-                break
-            least = least - most
-        else:
-            if sign(least) >= 0:
-                return True
+    if (most := affine_maximum_on(-function, sets)) is not None and sign(most) <= 0:
+        return True
     around = {
         symbol: bounds(value(symbol)).plus(Interval(-NEARBY, NEARBY)).meet(sets[symbol].box[symbol])
         for symbol in variables(function)

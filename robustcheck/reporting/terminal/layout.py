@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from robustcheck.formulas.reals import approximate
+from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import number
 
 MOST_ROWS = 12
@@ -13,9 +14,16 @@ def show(exact: str, longest: int = 24) -> str:
     if exact.lstrip("-") == "inf" or (exact.lstrip("-").isdigit() and len(exact) <= 12):
         return exact
     decimal = approximate(number(exact, "number"))
+    if "(" not in exact and "e" not in decimal and literal(decimal) == literal(exact):
+        return decimal
     if len(exact) > (longest if "(" in exact else 15):
         return f"≈{decimal}"
     return exact if "(" not in exact and len(exact) <= 7 else f"{exact} ≈ {decimal}"
+
+
+def who(player: str) -> str:
+    """A player's name as the subject of a sentence."""
+    return player if player.lower().startswith("player") else f"Player {player}"
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:

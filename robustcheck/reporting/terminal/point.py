@@ -7,7 +7,7 @@ from flint import fmpq
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.models.documents import Document
 from robustcheck.models.games.norms import DUAL
-from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show, who
 
 NASH = {
     "global": "global: no player gains by any other action",
@@ -58,31 +58,31 @@ def move_text(game: Any, binding: Document) -> str:
         return f"shifting weight from {game.label(player, places['-1'])} to {game.label(player, places['1'])}"
     if len(direction) == 1 and (entry := next(iter(direction.values()))) in ("1", "-1"):
         return f"{'raising' if entry == '1' else 'lowering'} {next(iter(direction))}"
-    return f"moving ({listing(direction)}) along ({listing(map(show, direction.values()))})"
+    return f"moving ({listing(direction)}) along ({listing(show(x).rpartition('≈')[2].strip() for x in direction.values())})"
 
 
 def _verdict_lines(game: Any, claims: Document) -> list[str]:
-    verdict, binding = claims["verdict"], claims.get("binding")
+    verdict, binding = claims["verdict"], claims.get("binding") or {}
     if verdict == "undecided":
         return [f"UNDECIDED: {claims[NOTE]}."]
     if verdict == "not-equilibrium":
         gain = f", at the rate {show(binding['slope'])}" if binding["slope"] else ""
         return [
             "NOT AN EQUILIBRIUM.",
-            f"Player {binding['player']} gains by {move_text(game, binding)}{gain}.",
+            f"{who(binding['player'])} gains by {move_text(game, binding)}{gain}.",
         ]
     if verdict == "not-robust":
         return [
             "NOT ROBUST: the point is stationary, and its margin is 0.",
-            f"Player {binding['player']} loses nothing, to first order, by {move_text(game, binding)}.",
+            f"{who(binding['player'])} loses nothing, to first order, by {move_text(game, binding)}.",
             "A reward for that move, however small, ends the equilibrium; `robustcheck perturb` writes that game.",
         ]
     margin = claims["margin"]
     lines = [
         f"ROBUST, with margin {margin_text(margin)} in the {margin['norm']}-norm.",
-        f"It stays an equilibrium under any change of the gradients smaller than that in the {DUAL[margin['norm']]}-norm.",
+        f"It survives any smaller change of the gradients, measured in the {DUAL[margin['norm']]}-norm.",
     ]
-    return lines + ([f"Player {binding['player']} binds, by {move_text(game, binding)}."] if binding else [])
+    return lines + ([f"{who(binding['player'])} binds, by {move_text(game, binding)}."] if binding else [])
 
 
 def _urgency(entry: Document) -> tuple[bool, fmpq]:
@@ -97,7 +97,7 @@ def describe_claims(game: Any, claims: Document) -> str:
     lines = [*_verdict_lines(game, claims), "", f"Point  {point_text(game, claims)}", f"Nash   {nash}"]
     if deviation:
         move = values_text(deviation["action"])
-        lines.append(f"       player {deviation['player']} gains {show(deviation['gain'])} at {move}")
+        lines.append(f"       {who(deviation['player'])} gains {show(deviation['gain'])} at {move}")
     if len(players := claims.get("players", [])) > 1:
         rows = [
             (

@@ -30,12 +30,16 @@ def propose(game: Any, profile: Profile, norm: str) -> Document:
     return {"cones": {view.player: conic_witness(view, norm) for view in hard}}
 
 
+def stated_point(game: Any, at: Any) -> Any:
+    """A user's point as a certificate's question stores it."""
+    if game.kind == "finite":
+        return [[exact_text(p) for p in mix] for mix in game.read_point(at)]
+    return assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+
+
 def certify_point(game: Any, at: Any, norm: str) -> Certificate:
     """The certificate for `at`, or for the model's own point if `at` is None."""
-    if game.kind == "finite":
-        point: Any = [[exact_text(p) for p in mix] for mix in game.read_point(at)]
-    else:
-        point = assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+    point = stated_point(game, at)
     question = {"point": point, "norm": norm}
     witness = propose(game, game.read_point(point), norm) if _may_need_witness(game) else {}
     certificate = issue("point", game, question, witness)

@@ -1,0 +1,48 @@
+import sys
+from typing import Any
+
+import click
+
+from robustcheck.cli.options import (
+    at_option,
+    emit,
+    json_option,
+    norm_option,
+    output_option,
+    refuse_overwriting,
+    takes_model,
+)
+
+
+@click.command("compare")
+@takes_model
+@click.argument("other", required=False)
+@click.option("--change", multiple=True, metavar="NAME=VALUE", help="Override a parameter in the other game.")
+@at_option
+@norm_option
+@json_option
+@output_option
+def command(
+    model: Any,
+    other: str | None,
+    change: tuple[str, ...],
+    at: str | None,
+    norm: str,
+    as_json: bool,
+    output: str | None,
+) -> None:
+    """Say whether MODEL's point survives in OTHER, and bound the games' distance.
+
+    Without OTHER, the other game is MODEL with the parameters of --change.
+    """
+    from robustcheck.api.compare import compare
+    from robustcheck.api.load import load
+    from robustcheck.models.documents import assignments
+
+    if not other and not change:
+        raise click.UsageError("give another model, or --change NAME=VALUE")
+    refuse_overwriting(output, other)
+    rival = load(other or model, assignments(",".join(change), "--change") if change else None)
+    result = compare(model, rival, at, norm=norm)
+    emit(result, as_json, output)
+    sys.exit(result.exit_status)
