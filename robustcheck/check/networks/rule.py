@@ -1,7 +1,7 @@
 """The rule for a network certificate; docs/certificates/network.md specifies it.
 
 A pair is robust when it has one cheapest route at the equilibrium costs, and the network when every pair
-is: that is the margin condition of Theorem 1 in "Robust Equilibria in Continuous Games", on the simplices of route shares.
+is. That is Theorem 1 of "Robust Equilibria in Continuous Games", on the simplices of route shares.
 """
 
 from collections.abc import Sequence

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO, Expr
 from robustcheck.models.documents import Document
 from robustcheck.models.networks.graph import Graph
+
+if TYPE_CHECKING:
+    from robustcheck.models.games.game import Game
 
 
 class Pair(NamedTuple):
@@ -43,6 +46,16 @@ class Network:
         for place, pair in enumerate(self.pairs):
             found.setdefault(pair.origin, []).append(place)
         return found
+
+    def as_game(self, certificate: Any = None) -> "Game":
+        """A formula game with a player per pair, share[i][k] for its route k, and v = −route cost.
+
+        A network with at most 200 routes keeps them all. In a larger one each pair gets the routes that may
+        be cheapest by `certificate` and the next best, or without one its three cheapest on empty roads.
+        """
+        from robustcheck.models.networks.shares import formula_game, route_choices
+
+        return formula_game(self, route_choices(self, certificate and certificate.claims))
 
     def __repr__(self) -> str:
         sizes = f"{len(self.graph.nodes):,} nodes, {len(self.costs):,} links, {len(self.pairs):,} pairs"

@@ -1,0 +1,81 @@
+"""A link's expected cost to each player who takes it, when the others take it independently.
+
+Averaging over one more player turns a function g of the load into g(l) + p·(g(l + w) − g(l)). Halving the
+players shares that work between them, so the formulas stay far smaller than a payoff tensor.
+"""
+
+from collections.abc import Callable, Sequence
+from math import comb, lcm
+from typing import NamedTuple, TypeVar
+
+from flint import fmpq
+
+from robustcheck.errors import InputError
+from robustcheck.formulas.expression import ZERO, Expr, linear
+from robustcheck.formulas.polynomial import expand
+from robustcheck.formulas.reals import Evaluation
+from robustcheck.models.networks.costs import FLOW
+
+T = TypeVar("T")
+MAX_DEGREE = 12
+MAX_LOADS = 2000  # different loads on a link whose cost is no polynomial
+
+
+class User(NamedTuple):
+    weight: fmpq
+    chance: Expr
+
+
+def expected_costs(cost: Expr, users: Sequence[User]) -> list[Expr]:
+    """For each user, the expected cost at its own weight plus the weights of the others who come."""
+    if (terms := expand(cost, MAX_DEGREE)) is not None:
+        degree = max(map(len, terms), default=0)
+        found = _each([terms.get((FLOW,) * k, ZERO) for k in range(degree + 1)], users, _averaged_polynomial)
+        return [
+            linear((user.weight**k, c) for k, c in enumerate(g)) for user, g in zip(users, found, strict=True)
+        ]
+    table = {load: Evaluation({FLOW: load})(cost) for load in _loads(users)}
+    return [g[user.weight] for user, g in zip(users, _each(table, users, _averaged_table), strict=True)]
+
+
+def _each(g: T, users: Sequence[User], averaged: Callable[[T, Sequence[User], Sequence[User]], T]) -> list[T]:
+    """For each user, g averaged over all the others."""
+    if len(users) == 1:
+        return [g]
+    first, second = users[: len(users) // 2], users[len(users) // 2 :]
+    return _each(averaged(g, second, first), first, averaged) + _each(
+        averaged(g, first, second), second, averaged
+    )
+
+
+def _averaged_polynomial(g: list[Expr], others: Sequence[User], _: Sequence[User]) -> list[Expr]:
+    """g is given by its coefficients."""
+    for weight, chance in others:
+        g = [
+            own + chance * linear((comb(j, k) * weight ** (j - k), g[j]) for j in range(k + 1, len(g)))
+            for k, own in enumerate(g)
+        ]
+    return g
+
+
+def _averaged_table(g: dict[fmpq, Expr], others: Sequence[User], rest: Sequence[User]) -> dict[fmpq, Expr]:
+    """g is given by its value at each load that the users yet to be averaged over can make."""
+    for place, (weight, chance) in enumerate(others, 1):
+        g = {
+            load: g[load] + chance * (g[load + weight] - g[load]) for load in _loads([*others[place:], *rest])
+        }
+    return g
+
+
+def _loads(users: Sequence[User]) -> list[fmpq]:
+    unit = lcm(*(int(user.weight.q) for user in users))
+    loads = {0}
+    for user in users:
+        weight = int(user.weight * unit)
+        loads |= {load + weight for load in loads}
+        if len(loads) > MAX_LOADS:
+            raise InputError(
+                f"the players' weights make more than {MAX_LOADS:,} different loads; "
+                "use a polynomial cost, or weights that are small multiples of one unit"
+            )
+    return [fmpq(load, unit) for load in sorted(loads)]

@@ -1,0 +1,45 @@
+"""Best-response dynamics in atomic routing, which propose pure equilibria. They prove nothing."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from random import Random
+
+from flint import fmpq
+
+from robustcheck.formulas.expression import ZERO, Expr
+from robustcheck.models.networks.costs import cost_at
+from robustcheck.models.networks.graph import Route
+
+ROUNDS = 200  # With equal weights every move lowers Rosenthal's potential; unequal ones can cycle.
+
+
+def settled_profiles(
+    costs: Sequence[Expr], weights: Sequence[fmpq], routes: Sequence[Sequence[Route]], tries: int
+) -> Iterator[tuple[int, ...]]:
+    """Different choices of a route per player from which nobody moves, out of `tries` seeded starts."""
+    price = cache(lambda link, load: cost_at(costs[link], load).middle)
+    seen, random = set(), Random(0)
+    for attempt in range(tries):
+        chosen = [int(random.random() * len(own)) if attempt else 0 for own in routes]
+        loads = [ZERO] * len(costs)
+        for weight, own, k in zip(weights, routes, chosen, strict=True):
+            _add(loads, own[k], weight)
+        for _ in range(ROUNDS):
+            before = tuple(chosen)
+            for player, (weight, own) in enumerate(zip(weights, routes, strict=True)):
+                _add(loads, own[chosen[player]], -weight)
+                joined = {link: price(link, loads[link] + weight) for link in set().union(*own)}
+                paid = [sum(map(joined.__getitem__, route), ZERO) for route in own]
+                if min(paid) < paid[chosen[player]]:
+                    chosen[player] = paid.index(min(paid))
+                _add(loads, own[chosen[player]], weight)
+            if tuple(chosen) == before:
+                if before not in seen:
+                    seen.add(before)
+                    yield before
+                break
+
+
+def _add(loads: list[fmpq], route: Route, weight: fmpq) -> None:
+    for link in route:
+        loads[link] += weight
