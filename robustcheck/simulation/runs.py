@@ -47,7 +47,9 @@ class Job:
                 continue
             whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
             if not whole or isinstance(value, bool) or not low <= value <= high:
-                raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {shorten(value)}")
+                raise InputError(
+                    f"{name} must be a whole number from {low} to {high:,}, not {shorten(value)}"
+                )
             object.__setattr__(self, name, int(value))
 
     @cached_property
@@ -117,7 +119,9 @@ class Runs:
         return dict(zip(self.names, means, strict=True))
 
     def __repr__(self) -> str:
-        return f"<{len(self.final):,} runs of {self.checkpoints[-1]:,} steps in {len(self.names):,} variables>"
+        return (
+            f"<{len(self.final):,} runs of {self.checkpoints[-1]:,} steps in {len(self.names):,} variables>"
+        )
 
 
 def joined(parts: Sequence[Runs]) -> Runs:

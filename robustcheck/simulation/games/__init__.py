@@ -1,0 +1,1 @@
+"""Regularized learning in games."""

@@ -1,0 +1,61 @@
+"""The little linear algebra that choice maps on general sets need."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from robustcheck.formulas.reals import to_float
+from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.models.games.polyhedra import Vector
+from robustcheck.simulation.engine.kernel import Kernel
+from robustcheck.simulation.engine.values import Array, Index, Value
+
+
+def dense(vector: Vector, size: int) -> np.ndarray:
+    found = np.zeros(size)
+    found[list(vector)] = list(map(to_float, vector.values()))
+    return found
+
+
+def _places(k: Kernel, count: Index) -> Iterator[Index]:
+    return k.span(0, count) if isinstance(count, Value) else k.range(count)
+
+
+def dot(a: Array, b: Array, count: Index) -> Value:
+    total = a.kernel.cell(0.0)
+    for j in _places(a.kernel, count):
+        total.set(a[j].times_plus(b[j], total.get()))
+    return total.get()
+
+
+def add_multiple(target: Array, factor: Value, other: Array, count: Index) -> None:
+    for j in _places(target.kernel, count):
+        target[j] = other[j].times_plus(factor, target[j])
+
+
+def solve_definite(matrix: Array, vector: Array, size: Value) -> None:
+    """Replace `vector` by matrix⁻¹ vector, by elimination, which needs no pivoting here. It spoils `matrix`."""
+    k = matrix.kernel
+    for i in k.span(0, size):
+        for j in k.span(i + 1, size):
+            factor = -matrix[j * size + i] / matrix[i * size + i]
+            add_multiple(matrix.part(j * size), factor, matrix.part(i * size), size)
+            vector[j] = vector[i].times_plus(factor, vector[j])
+    for done in k.span(0, size):
+        i = size - 1 - done
+        known = dot(matrix.part(i * size + i + 1), vector.part(i + 1), done)
+        vector[i] = (vector[i] - known) / matrix[i * size + i]
+
+
+class Box:
+    """The boxes around sets of one dimension. Clipping keeps rounding from leaving a payoff's domain."""
+
+    def __init__(self, k: Kernel, sets: Sequence[ActionSet]) -> None:
+        sides = [[actions.box[symbol] for symbol in actions.variables] for actions in sets]
+        ends = np.array([[(to_float(side.low), to_float(side.high)) for side in own] for own in sides])
+        self._size, self._ends = ends.shape[1], k.data(ends)
+        self.scale = k.data(np.abs(ends).max(axis=(1, 2)))
+
+    def clip(self, player: Index, j: Index, value: Value) -> Value:
+        ends = self._ends.part(2 * (player * self._size + j))
+        return value.at_least(ends[0]).at_most(ends[1])

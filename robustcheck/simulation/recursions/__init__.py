@@ -1,0 +1,1 @@
+"""Stochastic approximation and Q-learning."""
