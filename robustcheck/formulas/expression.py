@@ -57,7 +57,7 @@ class Node:
     flat: bool  # is written as an affine function
     partial: bool  # may be undefined somewhere
     kinked: bool  # holds abs, max, min or step
-    index: dict[Node, list[int]] | None  # see `positions`
+    index: dict[Node | None, list[int]] | None  # see `positions`
 
     def __add__(self, other: Expr | int) -> Expr:
         return linear(((ONE, self), (ONE, _lift(other))))
@@ -329,12 +329,16 @@ def positions(node: Node, symbols: Iterable[Node]) -> Sequence[int]:
     if len(node.args) <= WIDE:
         return range(len(node.args))
     if node.index is None:
-        index: dict[Node, list[int]] = {}
+        # A few wide operands, which have indexes of their own, are listed under None and always visited.
+        wide = [place for place, arg in enumerate(node.args) if type(arg) is Node and len(arg.args) > WIDE]
+        always = wide if len(wide) <= WIDE else []
+        index: dict[Node | None, list[int]] = {None: always}
         for place, arg in enumerate(node.args):
-            for symbol in (arg,) if type(arg) is Node and arg.op == "var" else variables(arg):
-                index.setdefault(symbol, []).append(place)
+            if place not in always:
+                for symbol in (arg,) if type(arg) is Node and arg.op == "var" else variables(arg):
+                    index.setdefault(symbol, []).append(place)
         node.index = index
-    return sorted({place for symbol in symbols for place in node.index.get(symbol, ())})
+    return sorted({place for symbol in (None, *symbols) for place in node.index.get(symbol, ())})
 
 
 def relevant(symbols: Sequence[Node]) -> Callable[[Node], Iterable[Node]]:

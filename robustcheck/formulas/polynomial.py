@@ -1,8 +1,9 @@
 """Recognises affine and quadratic expressions. Coefficients are exact numbers, rational or not."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from flint import fmpq
+from flint import arb, ctx, fmpq, fmpq_poly
 
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold
 from robustcheck.formulas.reals import Evaluation
@@ -86,3 +87,27 @@ def quadratic_form(expression: Expr, symbols: Sequence[Node]) -> list[list[fmpq]
         form[i][j] += value / 2
         form[j][i] += value / 2
     return form
+
+
+def univariate(expression: Expr, degree: int = 40) -> fmpq_poly | None:
+    """An expression in one variable as a polynomial with rational coefficients, if it is written as one."""
+    terms = expand(expression, degree)
+    if terms is None:
+        return None
+    coefficients = {len(monomial): value for monomial, value in terms.items() if isinstance(value, fmpq)}
+    whole = len(coefficients) == len(terms)
+    return fmpq_poly([coefficients.get(k, ZERO) for k in range(degree + 1)]) if whole else None
+
+
+def never_positive(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:
+    """Whether a polynomial is proved to be at most zero on [low, high], for low < high."""
+    scale, factors = polynomial.factor_squarefree()
+    crossing = fmpq_poly([scale])  # has the polynomial's sign inside the interval, except at double roots
+    for factor, count in factors:
+        crossing *= factor if count % 2 else 1
+    for end, factor in ((low, fmpq_poly([-low, 1])), (high, fmpq_poly([high, -1]))):
+        crossing = crossing if crossing(end) else crossing // factor
+    with ctx.workprec(256):
+        found: list[Any] = crossing.complex_roots()  # (ball, multiplicity) pairs
+        roots = [root.real for root, _ in found if 0 in root.imag]
+        return crossing(low) <= 0 and all(root < arb(low) or root > arb(high) for root in roots)

@@ -37,7 +37,7 @@ def dual_corners(dimension: int, norm: str) -> list[Vector]:
     return [dict(enumerate(signs)) for signs in product((ONE, MINUS_ONE), repeat=dimension)]
 
 
-def _square(apex: Cone, z: Sequence[Expr]) -> Expr:
+def apex_square(apex: Cone, z: Sequence[Expr]) -> Expr:
     return dot([dot(row, z) for row in apex.form], z)
 
 
@@ -48,7 +48,7 @@ def _cut(apex: Cone, w: Sequence[Expr], t: Expr) -> Vector:
 
 def contains(cone: TangentCone, z: Sequence[Expr]) -> bool:
     return all(satisfies(row, z) for row in cone_rows(cone)) and all(
-        compare(_square(apex, z), dot(apex.axis, z) ** 2) <= 0 for apex in cone.apexes
+        compare(apex_square(apex, z), dot(apex.axis, z) ** 2) <= 0 for apex in cone.apexes
     )
 
 
@@ -98,9 +98,9 @@ def _flat(view: View, direction: Vector, cuts: Any) -> Finding:
     rows, dimension = cone_rows(view.cone), len(view.variables)
     for w in (_numbers(cut, dimension) for cut in cuts):
         rows += [
-            Row(_cut(apex, w, power(_square(apex, w), HALF)))
+            Row(_cut(apex, w, power(apex_square(apex, w), HALF)))
             for apex in view.cone.apexes
-            if sign(_square(apex, w))
+            if sign(apex_square(apex, w))
         ]
     if Polyhedron(dimension, rows).maximum(sparse(view.gradient[k] for k in range(dimension))) is None:
         raise Undecided("a flat move shows that the point is not robust, but a gaining move is not ruled out")
@@ -116,7 +116,7 @@ def _polar(cone: TangentCone, dimension: int, witness: Any) -> Vector:
         y = combine(y, weight, row.normal) if weight else y
     for apex, entries in zip(cone.apexes, witness["apexes"], strict=True):
         *w, t = _numbers(entries, dimension + 1)
-        require(sign(t) >= 0 and compare(_square(apex, w), t * t) <= 0, "a cut does not support its cone")
+        require(sign(t) >= 0 and compare(apex_square(apex, w), t * t) <= 0, "a cut does not support its cone")
         y = combine(y, ONE, _cut(apex, w, t))
     return y
 

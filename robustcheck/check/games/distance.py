@@ -76,8 +76,12 @@ def _size(magnitudes: Sequence[Any], dual: str) -> Any:
 
 def _supremum(gaps: list[Expr], game: Game, profile: Profile, dual: str) -> Interval:
     sets, at_point = game.action_sets, game.evaluation(profile).memo
-    owners = list(dict.fromkeys(sets[symbol] for symbol in variables(*gaps)))
+    used = dict.fromkeys(variables(*gaps))
+    owners = list(dict.fromkeys(sets[symbol] for symbol in used))
     box = {symbol: side for actions in owners for symbol, side in actions.box.items()}
+    box |= {
+        x: Interval(side.low, side.low) for x, side in box.items() if x not in used and sets[x].shape == "box"
+    }
     cells = max(1, WORK // (len(walk(gaps)) + len(box) + 20))
     caps = [INF] * len(gaps)
     if len(gaps) * len(box) <= WORK:  # An affine entry has an exact range on a polytope.
@@ -109,7 +113,7 @@ def _supremum(gaps: list[Expr], game: Game, profile: Profile, dual: str) -> Inte
             break
         heapq.heappop(queue)
         for half in halves(cell, symbol):
-            if not any(actions.misses(half) for actions in owners):
+            if not any(actions.shape != "box" and actions.misses(half) for actions in owners):
                 heapq.heappush(queue, (-above(half), -next(order), half))
     upper = -queue[0][0]
     return (

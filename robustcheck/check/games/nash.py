@@ -15,6 +15,7 @@ from robustcheck.formulas.derivative import derivative, gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute, total, variable
 from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite
+from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.reals import Evaluation, bounds, compare, sign
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Player
@@ -50,6 +51,8 @@ def _is_global(
     symbols, box = actions.variables, actions.box
     if is_concave(own, box, actions.directions, cells):
         return True
+    if len(symbols) == 1 and (gain := univariate(own - level)) is not None:
+        return never_positive(gain, *box[symbols[0]])
     few = len(symbols) <= MAX_VERTEX_DIMENSION or actions.shape == "simplex"
     if few and (vertices := actions.vertices()):
         with suppress(DomainError):

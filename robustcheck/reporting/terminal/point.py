@@ -58,7 +58,8 @@ def move_text(game: Any, binding: Document) -> str:
         return f"shifting weight from {game.label(player, places['-1'])} to {game.label(player, places['1'])}"
     if len(direction) == 1 and (entry := next(iter(direction.values()))) in ("1", "-1"):
         return f"{'raising' if entry == '1' else 'lowering'} {next(iter(direction))}"
-    return f"moving ({listing(direction)}) along ({listing(show(x).rpartition('≈')[2].strip() for x in direction.values())})"
+    entries = listing(show(x).rpartition("≈")[2].strip() for x in direction.values())
+    return f"moving ({listing(direction)}) along ({entries})"
 
 
 def _verdict_lines(game: Any, claims: Document) -> list[str]:

@@ -9,11 +9,17 @@ import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.games.conic import MAX_SIGN_DIMENSION, cone_rows, conic_margin, dual_corners
+from robustcheck.check.games.conic import (
+    MAX_SIGN_DIMENSION,
+    apex_square,
+    cone_rows,
+    conic_margin,
+    dual_corners,
+)
 from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.formulas.expression import HALF, ZERO, power
 from robustcheck.formulas.printing import exact_text
-from robustcheck.formulas.reals import bounds, dot, rounded, to_float
+from robustcheck.formulas.reals import bounds, rounded, to_float
 from robustcheck.models.documents import Document
 from robustcheck.models.games.polyhedra import Vector
 from robustcheck.models.games.tangents import View
@@ -77,7 +83,7 @@ class _Programs:
             apexes = []
             for (u, t), root, apex in zip(cuts, self.roots, self.view.cone.apexes, strict=True):
                 w = [from_float(x) * factor for x in np.linalg.pinv(root, rcond=1e-7) @ u.value]
-                least = bounds(power(dot([dot(row, w) for row in apex.form], w), HALF)).high
+                least = bounds(power(apex_square(apex, w), HALF)).high
                 apexes.append([*map(str, w), str(max(least, from_float(t.value) * factor))])
             return {"rows": rows, "apexes": apexes}
 

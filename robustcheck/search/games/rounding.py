@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.games.conic import cone_rows, contains
+from robustcheck.check.games.conic import apex_square, cone_rows, contains
 from robustcheck.errors import Undecided
-from robustcheck.formulas.expression import ONE, ZERO, Expr
+from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, power
 from robustcheck.formulas.matrices import Matrix, nullspace, to_flint
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import dot, sign, to_float
@@ -50,11 +50,20 @@ class Rounder:
         weights = list(map(from_float, np.linalg.lstsq(basis, z)[0]))
         return [dot(row, weights) for row in self.basis]
 
+    def _best_edges(self) -> Iterator[list[Expr]]:
+        """For each apex, the move on its own cone's boundary that gains most, in closed form."""
+        for apex in self.view.cone.apexes:
+            if up := next((e for e in nullspace(apex.form, self.size) if dot(apex.axis, e)), None):
+                centre = [entry / dot(apex.axis, up) for entry in up]
+                along = dot(self.gradient, centre)
+                w = _pseudo_solve(
+                    apex.form, [v - along * c for v, c in zip(self.gradient, apex.axis, strict=True)]
+                )
+                lift = power(apex_square(apex, w), HALF) - dot(apex.axis, w)
+                yield [a + lift * b for a, b in zip(w, centre, strict=True)]
+
     def cuts(self) -> list[list[str]]:
-        """For each apex, the direction in which its cone would be touched by a plane normal to the gradient."""
-        return [
-            list(map(exact_text, _pseudo_solve(apex.form, self.gradient))) for apex in self.view.cone.apexes
-        ]
+        return [list(map(exact_text, edge)) for edge in self._best_edges()]
 
     def moves(self, z: np.ndarray, flat: bool = False) -> Iterator[Sequence[Expr]]:
         """Nonzero moves of the cone near z, simplest first. With `flat`, also ones that may lose exactly nothing."""
@@ -75,10 +84,7 @@ class Rounder:
             yield [a + share * b for a, b in zip(near, self.inside, strict=True)]
 
     def _flat_moves(self, z: np.ndarray) -> Iterator[Sequence[Expr]]:
-        for apex in self.view.cone.apexes:  # A plane normal to v touches zᵀJz = 0 along J⁻¹v.
-            pairs = zip(apex.axis, apex.form, strict=True)
-            lorentz = [[a * b - q for b, q in zip(apex.axis, row, strict=True)] for a, row in pairs]
-            yield [-x for x in _pseudo_solve(lorentz, self.gradient)]
+        yield from self._best_edges()
         aim, lossless = sparse(map(from_float, z)), Row(sparse(-x for x in self.gradient))
         with suppress(Undecided):
             slab = Polyhedron(self.size, [*cone_rows(self.view.cone), lossless, Row(aim, ONE)])
