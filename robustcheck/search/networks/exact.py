@@ -2,120 +2,149 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 
 from flint import fmpq, fmpq_mat
 
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import ZERO, Expr, walk
+from robustcheck.formulas.expression import ONE, ZERO, Expr, walk
+from robustcheck.formulas.matrices import nullspace
+from robustcheck.formulas.reals import dot
 from robustcheck.models.networks.costs import FLOW, cost_at
 from robustcheck.models.networks.network import Network
 from robustcheck.search.networks.solver import Assignment
 
-MAX_SWAPS = 400  # different ways to shift flow, in one exact linear system
-MAX_GUESSED = 2000  # routes whose flows are guessed as simple fractions
+Path = tuple[int, tuple[int, ...]]  # a pair's place, and the sorted links of one of its routes
+Routing = dict[Path, fmpq]
+Swap = tuple[Path, Path]  # flow goes to the first from the second
+
+MAX_SWAPS = 300  # different ways to shift flow, in one exact linear system
+MAX_GUESSED = 500  # routes whose flows are guessed as simple fractions
+PIVOTS = 12
 
 
-def link_lists(assignment: Assignment) -> list[list[int]]:
-    links = assignment.routes.indices.tolist()
-    return [links[start:stop] for start, stop in pairwise(assignment.routes.indptr.tolist())]
-
-
-def rounded_flows(network: Network, assignment: Assignment, scale: int) -> list[fmpq]:
+def rounded_routing(network: Network, assignment: Assignment, scale: int) -> Routing:
     """Multiples of 1/scale that meet each demand exactly."""
     return _completed(network, assignment, lambda flow: fmpq(int(Fraction(flow) * scale), scale))
 
 
-def _completed(network: Network, assignment: Assignment, read: Callable[[float], fmpq]) -> list[fmpq]:
+def _completed(network: Network, assignment: Assignment, read: Callable[[float], fmpq]) -> Routing:
     """Minor routes get `read` of their flow, and each pair's busiest route the rest."""
     _, minor, major = assignment.swaps()
-    flows = [network.pairs[pair].demand for pair in assignment.pairs.tolist()]
+    pairs, links = assignment.pairs.tolist(), assignment.routes.indices.tolist()
+    flows = [network.pairs[pair].demand for pair in pairs]
     for small, large in zip(minor.tolist(), major.tolist(), strict=True):
         flows[small] = min(read(float(assignment.flows[small])), flows[large])
         flows[large] -= flows[small]
-    return flows
-
-
-def candidates(network: Network, assignment: Assignment, scale: int) -> Iterator[list[fmpq]]:
-    """Route flows at which each pair's used routes cost exactly the same."""
-    if len(assignment.flows) <= MAX_GUESSED:
-        for most in (60, 10**3, 10**6):
-            flows = _completed(network, assignment, partial(_simple, most=most))
-            if _balanced(network, assignment, flows):
-                yield flows
-    if all(_piecewise_affine(cost) for cost in network.costs):
-        for least in (1e-11, 0):
-            solved = _newton_step(network, assignment, scale, least)
-            if solved and min(solved) >= 0 and _balanced(network, assignment, solved):
-                yield solved
+    routing: Routing = {}
+    for pair, (start, stop), flow in zip(
+        pairs, pairwise(assignment.routes.indptr.tolist()), flows, strict=True
+    ):
+        if flow:
+            path = pair, tuple(sorted(links[start:stop]))
+            routing[path] = routing.get(path, ZERO) + flow
+    return routing
 
 
 def _simple(value: float, most: int) -> fmpq:
     return fmpq(*Fraction(value).limit_denominator(most).as_integer_ratio())
 
 
-def _piecewise_affine(cost: Expr) -> bool:
-    return all(node.op in ("var", "add", "abs", "max", "min") for node in walk([cost]))
-
-
-def _link_flows(network: Network, assignment: Assignment, flows: list[fmpq]) -> list[fmpq]:
+def _link_flows(network: Network, routing: Routing) -> list[fmpq]:
     totals = [ZERO] * len(network.costs)
-    for route, flow in zip(link_lists(assignment), flows, strict=True):
-        for link in route:
+    for (_, links), flow in routing.items():
+        for link in links:
             totals[link] += flow
     return totals
 
 
-def link_costs(network: Network, assignment: Assignment, flows: list[fmpq]) -> list[fmpq]:
-    totals = _link_flows(network, assignment, flows)
-    return [cost_at(cost, flow).low for cost, flow in zip(network.costs, totals, strict=True)]
+def link_costs(network: Network, routing: Routing) -> list[fmpq]:
+    """Lower bounds on the links' costs."""
+    return [
+        cost_at(c, flow).low for c, flow in zip(network.costs, _link_flows(network, routing), strict=True)
+    ]
 
 
-def _balanced(network: Network, assignment: Assignment, flows: list[fmpq]) -> bool:
-    totals, paid = _link_flows(network, assignment, flows), dict[int, fmpq]()
-    cost = cache(lambda link: cost_at(network.costs[link], totals[link]))
-    for route, pair, flow in zip(link_lists(assignment), assignment.pairs.tolist(), flows, strict=True):
-        if flow:
-            price = sum((cost(link).low for link in route), ZERO)
-            if paid.setdefault(pair, price) != price:
-                return False
-    return all(cost(link).low == cost(link).high for link in range(len(totals)))
+def _price(path: Path, costs: list[fmpq]) -> fmpq:
+    return sum(map(costs.__getitem__, path[1]), ZERO)
 
 
-def _newton_step(network: Network, assignment: Assignment, scale: int, least: float) -> list[fmpq] | None:
-    """Equalise the routes that carry more than the share `least`, along the costs' present affine pieces.
+def _is_level(routing: Routing, costs: list[fmpq]) -> bool:
+    paid: dict[int, fmpq] = {}
+    return all(paid.setdefault(path[0], price := _price(path, costs)) == price for path in routing)
 
-    The system is singular when route flows are not unique; the busiest routes then take the correction.
+
+def _is_piecewise_affine(cost: Expr) -> bool:
+    return all(node.op in ("var", "add", "abs", "max", "min") for node in walk([cost]))
+
+
+def candidates(network: Network, assignment: Assignment, scale: int) -> Iterator[Routing]:
+    """Routings at which each pair's used routes cost exactly the same."""
+    if len(assignment.flows) <= MAX_GUESSED:
+        for most in (60, 10**3, 10**6):
+            routing = _completed(network, assignment, partial(_simple, most=most))
+            if _is_level(routing, link_costs(network, routing)):
+                yield routing
+    if all(map(_is_piecewise_affine, network.costs)):
+        yield from _pivoted(network, rounded_routing(network, assignment, scale))
+
+
+def _pivoted(network: Network, routing: Routing) -> Iterator[Routing]:
+    """An active-set method: level the routes in use, drop those that run dry, and add a cheaper one."""
+    for _ in range(PIVOTS):
+        costs = link_costs(network, routing)
+        if _is_level(routing, costs):
+            if (cheaper := _cheaper(network, routing, costs)) is None:
+                yield routing
+                return
+            routing[cheaper] = ZERO
+        if len(swaps := _swaps(routing)) > MAX_SWAPS:
+            return
+        amounts, length = _newton_step(network, routing, costs, swaps)
+        change = dict.fromkeys(routing, ZERO)
+        for (gaining, losing), amount in zip(swaps, amounts, strict=True):
+            change[gaining] += amount
+            change[losing] -= amount
+        length = min([routing[path] / -step for path, step in change.items() if step < 0] + length)
+        routing = {path: flow for path, step in change.items() if (flow := routing[path] + length * step)}
+
+
+def _cheaper(network: Network, routing: Routing, costs: list[fmpq]) -> Path | None:
+    paid = {path[0]: _price(path, costs) for path in routing}
+    for origin, places in network.origins.items():
+        tree = network.graph.tree(origin, costs)
+        for place in places:
+            if tree.cost[end := network.pairs[place].destination] < paid[place]:
+                return place, tuple(sorted(network.graph.route(tree, end)))
+    return None
+
+
+def _swaps(routing: Routing) -> list[Swap]:
+    """Each different way to move flow off a pair's busiest route, the best supplied first."""
+    busiest: dict[int, Path] = {}
+    found: dict[tuple[frozenset[int], frozenset[int]], Swap] = {}
+    for path in sorted(routing, key=routing.__getitem__, reverse=True):
+        if (major := busiest.setdefault(path[0], path)) is not path:
+            own, other = frozenset(path[1]), frozenset(major[1])
+            found.setdefault((own - other, other - own), (path, major))
+    return list(found.values())
+
+
+def _newton_step(
+    network: Network, routing: Routing, costs: list[fmpq], swaps: list[Swap]
+) -> tuple[list[fmpq], list[fmpq]]:
+    """The amounts that level the routes along the costs' present pieces, and [1]; or, where no amounts do,
+    a direction in which the potential falls without end, and [].
     """
-    flows = rounded_flows(network, assignment, scale)
-    swaps, minor, major = assignment.swaps()
-    rows: dict[tuple[tuple[int, int], ...], tuple[int, int]] = {}
-    for k in (-assignment.flows[minor]).argsort(kind="stable").tolist():
-        small, large, span = int(minor[k]), int(major[k]), slice(*swaps.indptr[k : k + 2])
-        if assignment.flows[small] <= least * assignment.flows[large]:
-            flows[small], flows[large] = ZERO, flows[large] + flows[small]
-        else:
-            row = tuple(sorted(zip(swaps.indices[span].tolist(), map(int, swaps.data[span]), strict=True)))
-            rows.setdefault(row, (small, large))
-    if not rows or len(rows) > MAX_SWAPS:
-        return None if rows else flows
-    totals = _link_flows(network, assignment, flows)
-    columns = {link: k for k, link in enumerate(sorted({link for row in rows for link, _ in row}))}
-    prices = {link: cost_at(network.costs[link], totals[link]).low for link in columns}
-    slopes = {link: cost_at(derivative(network.costs[link], FLOW), totals[link]).high for link in columns}
-    signs, responses = fmpq_mat(len(rows), len(columns)), fmpq_mat(len(columns), len(rows) + 1)
-    for k, row in enumerate(rows):
-        for link, sign in row:
-            signs[k, columns[link]], responses[columns[link], k] = sign, sign * slopes[link]
-    for link, column in columns.items():
-        responses[column, len(rows)] = -prices[link]
-    reduced, rank = (signs * responses).rref()
-    routes = list(rows.values())
-    for equation in reduced.tolist()[:rank]:
-        pivot = next(k for k, entry in enumerate(equation) if entry)
-        if pivot == len(routes):
-            return None
-        flows[routes[pivot][0]] += equation[-1]
-        flows[routes[pivot][1]] -= equation[-1]
-    return flows
+    totals, size = _link_flows(network, routing), len(swaps)
+    links = sorted(set().union(*({*gaining[1]} ^ {*losing[1]} for gaining, losing in swaps)))
+    signs = fmpq_mat([[(k in gaining[1]) - (k in losing[1]) for k in links] for gaining, losing in swaps])
+    slopes = [cost_at(derivative(network.costs[link], FLOW), totals[link]).high for link in links]
+    columns = zip(links, slopes, signs.transpose().tolist(), strict=True)
+    system = (signs * fmpq_mat([[*(slope * s for s in own), costs[k]] for k, slope, own in columns])).tolist()
+    if (solutions := nullspace(system, size + 1)) and solutions[-1][-1]:
+        return solutions[-1][:-1], [ONE]
+    flat = nullspace([row[:-1] for row in system], size)
+    rate, direction = next((r, z) for z in flat if (r := dot(z, (row[-1] for row in system))))
+    return [-entry / rate for entry in direction], []  # type: ignore[misc]

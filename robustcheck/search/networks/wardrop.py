@@ -61,18 +61,18 @@ def _flow(network: Network, assignment: Assignment, costs: LinkCosts) -> tuple[F
     if flow_scale > LARGEST_SCALE:
         raise Undecided("the demands have too large a common denominator; write them as decimals")
     cost_scale = witness.decimal_scale(costs(flows) @ flows / total or 1)
-    for route_flows in exact.candidates(network, assignment, flow_scale):
-        fine = _common(flow_scale, route_flows)
-        finer = _common(cost_scale, exact.link_costs(network, assignment, route_flows))
+    for routing in exact.candidates(network, assignment, flow_scale):
+        fine = _common(flow_scale, routing.values())
+        finer = _common(cost_scale, exact.link_costs(network, routing))
         if max(fine, finer) <= LARGEST_SCALE:
-            loadings = witness.loadings(network, assignment, route_flows, fine)
+            loadings = witness.loadings(network, routing, fine)
             if not (flow := Flow(network, loadings, fine, finer)).gap:
                 return flow, loadings
     # Where it is cheap, constant costs stay exact, so that a tie between routes of constant cost is seen.
     constants = _common(cost_scale, (cost for cost in network.costs if isinstance(cost, fmpq)))
     cost_scale = constants if constants <= cost_scale * 10**20 else cost_scale
-    route_flows = exact.rounded_flows(network, assignment, flow_scale)
-    loadings = witness.loadings(network, assignment, route_flows, flow_scale)
+    routing = exact.rounded_routing(network, assignment, flow_scale)
+    loadings = witness.loadings(network, routing, flow_scale)
     return Flow(network, loadings, flow_scale, cost_scale), loadings
 
 

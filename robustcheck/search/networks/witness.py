@@ -1,6 +1,5 @@
 """Writes a flow, and the bounds that its gap implies, in the form that the checker reads."""
 
-from collections.abc import Sequence
 from math import floor, log10
 from typing import Any
 
@@ -11,8 +10,7 @@ from robustcheck.check.networks.flows import Bounds, Flow
 from robustcheck.models.networks.graph import Graph
 from robustcheck.models.networks.network import Network
 from robustcheck.search.networks.costs import LinkCosts
-from robustcheck.search.networks.exact import link_lists
-from robustcheck.search.networks.solver import Assignment
+from robustcheck.search.networks.exact import Routing
 
 DIGITS = 20  # kept below a typical flow or cost
 SHOWN_DIGITS = 14  # of a bound on a cost that varies
@@ -22,12 +20,12 @@ def decimal_scale(typical: float) -> int:
     return 10 ** max(0, DIGITS - floor(log10(max(typical, 1e-300))))
 
 
-def loadings(network: Network, assignment: Assignment, flows: Sequence[fmpq], scale: int) -> list[list[Any]]:
+def loadings(network: Network, routing: Routing, scale: int) -> list[list[Any]]:
     """Each origin's flow on links, as the checker's steps."""
     carried: dict[int, dict[int, int]] = {origin: {} for origin in network.origins}
-    for route, pair, flow in zip(link_lists(assignment), assignment.pairs.tolist(), flows, strict=True):
+    for (pair, route), flow in routing.items():
         own, amount = carried[network.pairs[pair].origin], int(flow * scale)
-        for link in route if amount else ():
+        for link in route:
             own[link] = own.get(link, 0) + amount
     return [_steps(network.graph, own) for own in carried.values()]
 
