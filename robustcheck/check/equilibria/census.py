@@ -1,0 +1,146 @@
+"""Every robust equilibrium of a game over polytopes, by going through the vertices."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.equilibria.branching import Block, Branching, Progress
+from robustcheck.check.equilibria.field import Field, field_of, once_per_game
+from robustcheck.errors import DomainError, InputError, Undecided
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr
+from robustcheck.formulas.reals import Evaluation, compare, sign
+from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.models.games.game import Game, Profile
+from robustcheck.models.games.polyhedra import inner, sparse
+from robustcheck.models.games.smoothness import gradient_at
+from robustcheck.models.games.tangents import tangent_cone
+
+MAX_STEPS = 2_000_000
+FEW_COORDINATES = 8  # Below this, arrays do not repay the time to load them.
+
+
+@dataclass(eq=False)
+class Census:
+    """The state of the walk. It is exhaustive once `finished`, and leaves no doubt if `doubts` is empty."""
+
+    blocks: Sequence[Block]
+    walk: Progress
+    reached: set[tuple[int, ...]] = field(default_factory=set)
+    robust: list[Profile] = field(default_factory=list)
+    doubts: list[tuple[Profile, str]] = field(default_factory=list)  # vertices that no test settles, and why
+    finished: bool = False
+    running: bool = False  # stays true when an exception cuts a step short
+
+
+@once_per_game
+def _kept(game: Game) -> list[Census]:
+    return []
+
+
+def census_of(game: Game) -> Census:
+    """The game's walk, which search and checker share. Raises Undecided if the vertices cannot be listed."""
+    kept = _kept(game)
+    if not kept or kept[0].running:
+        blocks = [block for player in game.players for block in _blocks(player.name, player.actions)]
+        kept[:] = [Census(blocks, _walk(field_of(game), blocks))]
+    return kept[0]
+
+
+def advance(game: Game, census: Census) -> Iterator[float]:
+    """Go on with the walk, for a bounded number of steps. Yields the share done after each."""
+    for _ in range(MAX_STEPS):
+        census.running = True
+        step = next(census.walk, None)
+        for choice in step[1] if step else ():
+            if tuple(choice) not in census.reached:
+                census.reached.add(tuple(choice))
+                _settle(game, census, choice)
+        census.finished, census.running = step is None, False
+        if step is None:
+            return
+        yield step[0]
+
+
+def _blocks(name: str, actions: ActionSet) -> list[Block]:
+    if actions.shape == "box":
+        return [
+            Block([symbol], [[low], [high]], [[{0: ONE}], [{0: MINUS_ONE}]])
+            if compare(low, high)
+            else Block([symbol], [[low]], [[]])
+            for symbol, (low, high) in zip(actions.variables, actions.limits, strict=True)
+        ]
+    if actions.shape == "curved":
+        raise Undecided(
+            f"the action set of {name} is curved, so its corners were searched but not all covered"
+        )
+    size = range(len(actions.variables))
+    vertices: Any = [[actions.mass if j == k else ZERO for j in size] for k in size]
+    if actions.shape != "simplex" and (vertices := actions.vertices()) is None:
+        raise Undecided(f"the action set of {name} has too many vertices to list")
+    edges = [
+        tangent_cone(actions, x).rays
+        or [sparse(b - a for a, b in zip(x, other, strict=True)) for other in vertices if other is not x]
+        for x in vertices
+    ]
+    return [Block(actions.variables, vertices, edges)]
+
+
+def _walk(v: Field, blocks: Sequence[Block]) -> Progress:
+    """Arrays for an affine field on a box, unless shared sums make intervals the quicker."""
+    ends: list[Any] = [vertex[0] for block in blocks for vertex in block.vertices]
+    plain = all(len(block.symbols) == 1 and len(block.vertices) == 2 for block in blocks)
+    if plain and len(blocks) >= FEW_COORDINATES and not v.sums and v.affine is not None:
+        from robustcheck.check.equilibria.corners import MAX_COORDINATES, corners
+
+        if len(blocks) <= MAX_COORDINATES and all(isinstance(end, fmpq) for end in ends):
+            middle = {x: (a + b) / 2 for x, a, b in zip(v.symbols, ends[::2], ends[1::2], strict=True)}
+            half = {x: b - middle[x] for x, b in zip(v.symbols, ends[1::2], strict=True)}
+            # Each row is signed so that the second vertex is +1 even where it is the lower one.
+            rows = [
+                (row, constant, sign(half[x])) for x, (row, constant) in zip(v.symbols, v.affine, strict=True)
+            ]
+            return corners(
+                [[side * row[x] * half[x] if x in row else ZERO for x in v.symbols] for row, _, side in rows],
+                [side * sum((a * middle[x] for x, a in row.items()), c) for row, c, side in rows],
+            )
+    return Branching(v, blocks).run()
+
+
+def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
+    """File one vertex exactly. Where a payoff is undefined there is no equilibrium."""
+    chosen = list(zip(census.blocks, choice, strict=True))
+    flat = iter([x for block, k in chosen for x in block.vertices[k]])
+    profile = [list(islice(flat, len(player.variables))) for player in game.players]
+    value, doubt = game.evaluation(profile), ""
+    slopes: dict[Any, Expr] = {}
+    for player in game.players:
+        try:
+            found = gradient_at(player.payoff, player.gradient, value, game.action_sets)
+            slopes.update(zip(player.variables, found, strict=True))
+        except (InputError, Undecided) as error:
+            if _is_undefined(player.payoff, value):
+                return
+            doubt = f"player {player.name}: {error}"
+    for block, k in chosen:
+        if block.symbols[0] in slopes:
+            own = [slopes[symbol] for symbol in block.symbols]
+            try:
+                if any(sign(inner(edge, own)) >= 0 for edge in block.edges[k]):
+                    return
+            except Undecided as error:
+                doubt = str(error)
+    if doubt:
+        census.doubts.append((profile, doubt))
+    else:
+        census.robust.append(profile)
+
+
+def _is_undefined(payoff: Expr, value: Evaluation) -> bool:
+    try:
+        value(payoff)
+    except (InputError, Undecided) as error:
+        return isinstance(error, DomainError)
+    return False

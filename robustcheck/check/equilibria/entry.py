@@ -1,0 +1,83 @@
+"""One entry of a list of equilibria: an exact point, an enclosed one, or a continuum."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from robustcheck.check.certificate import require
+from robustcheck.check.equilibria.field import formulas_of, once_per_game
+from robustcheck.check.games.point import assess, located_at
+from robustcheck.errors import shorten
+from robustcheck.formulas.expression import Expr
+from robustcheck.formulas.syntax import literal
+from robustcheck.models.documents import Document, mapping, number, rational, table, text
+from robustcheck.models.games.game import Profile
+
+
+@once_per_game
+def _previews(game: Any) -> dict[str, Document]:
+    return {}
+
+
+def preview_entry(game: Any, witness: Document, norm: str) -> Document:
+    """`derive_entry` for a search that is trying a witness out. The next derivation of it is free."""
+    claims = _previews(game)[json.dumps([witness, norm])] = derive_entry(game, witness, norm)
+    return claims
+
+
+def derive_entry(game: Any, witness: Any, norm: str) -> Document:
+    """The claims about one equilibrium. Raises InvalidCertificate unless the witness proves one."""
+    if (known := _previews(game)) and (claims := known.pop(json.dumps([witness, norm]), None)):
+        return claims
+    if "centre" in mapping(witness, "an equilibrium's witness"):
+        return _enclosed(game, table(witness, "an enclosure", ("centre", "radius"), ("multipliers",)), norm)
+    witness = table(witness, "an equilibrium's witness", (), ("point", "actions", "pieces", "proof"))
+    require(
+        len(witness.keys() - {"proof"}) == 1, "an equilibrium is given by one of point, actions and pieces"
+    )
+    extra = {}
+    if "pieces" in witness:
+        from robustcheck.check.equilibria.continuum import assess_continuum, mean
+
+        pieces = [[read_profile(game, corner) for corner in piece] for piece in witness["pieces"]]
+        require(pieces and all(pieces), "a continuum has no corners")
+        profile, extra = mean(pieces[0]), {"continuum": assess_continuum(game, pieces)}
+    elif "actions" in witness:
+        require(game.kind == "finite", "only a finite game has numbered actions")
+        require(all(type(k) is int for k in witness["actions"]), "actions are given by their places")
+        profile = game.read_point(list(witness["actions"]))
+    else:
+        profile = read_profile(game, witness["point"])
+    claims = assess(game, profile, norm, witness.get("proof", {}))
+    require(claims["verdict"] in ("robust", "not-robust"), f"a listed point is {claims['verdict']}")
+    return claims | extra
+
+
+def read_profile(game: Any, actions: Sequence[Sequence[str]]) -> Profile:
+    """A feasible profile from one list of exact numbers per player."""
+    sizes = list(map(len, game.variable_names))
+    shaped = all(isinstance(action, list) for action in actions) and list(map(len, actions)) == sizes
+    require(shaped, f"a profile needs one list per player, of the lengths {shorten(sizes)}")
+    if game.kind == "finite":
+        return game.read_point(list(actions))
+    profile = [list(map(_coordinate, action)) for action in actions]
+    for player, action in zip(game.players, profile, strict=True):
+        player.actions.require_member(action)
+    return profile
+
+
+def _coordinate(source: Any) -> Expr:
+    value = literal(text(source, "a coordinate"))
+    return number(source, "a coordinate") if value is None else value
+
+
+def _enclosed(game: Any, witness: Document, norm: str) -> Document:
+    from robustcheck.check.equilibria.enclosed import assess_enclosed
+
+    centre, formulas, multipliers = read_profile(game, witness["centre"]), formulas_of(game), {}
+    for i, k, value in witness.get("multipliers", []):
+        known = i in range(len(centre)) and k in range(len(formulas.players[i].actions.curved_functions))
+        require(known, "a multiplier belongs to no curved constraint")
+        multipliers[i, k] = rational(value, "a multiplier")
+    claims = assess_enclosed(formulas, centre, multipliers, rational(witness["radius"], "the radius"), norm)
+    return claims | located_at(game, centre)

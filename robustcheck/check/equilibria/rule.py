@@ -1,0 +1,127 @@
+"""The rule for certificates of kind "equilibria": each listed one exists, and no robust one is missing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import NOTE, require
+from robustcheck.check.equilibria.entry import derive_entry
+from robustcheck.check.equilibria.field import once_per_game
+from robustcheck.check.games.point import located_at
+from robustcheck.errors import shorten
+from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.models.documents import Document, choice, table
+from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.models.games.norms import read_norm
+
+ARGUMENTS = ("vertices", "monotone", "cornerless")
+# What a search may say that it left out. None of it is a claim.
+GAPS = {
+    "time": "The time budget ran out; raise it with --budget.",
+    "limit": "The list was cut at its limit; raise it with --limit.",
+    "curved": "An action set is curved: its corners and apexes were searched numerically, and some may be missed.",
+    "vertices": "An action set has too many vertices to go through.",
+    "doubt": "At some vertex that could not be ruled out, a payoff has a kink or an infinite slope, or a sign "
+    "could not be decided; `robustcheck certify --at` there gives the cause.",
+    "skipped": "Equilibria that are not robust were not searched for.",
+    "large": "Mixed and non-strict equilibria, which are never robust, were not searched for in a game this large.",
+    "sampled": "Equilibria that are not robust come from a numerical search, which may miss some.",
+    "unproved": "Some numerical solutions could not be proved, and are not listed.",
+}
+
+
+def derive(game: Any, question: Document, witness: Document) -> Document:
+    require(game.kind in ("game", "finite"), "only a game has a list of equilibria")
+    norm = read_norm(table(question, "question", ("norm",))["norm"])
+    witness = table(witness, "witness", ("equilibria",), ("argument", "gaps", "doubtful", "unproved"))
+    require(isinstance(witness["equilibria"], list), "the witness has no list of equilibria")
+    entries = [derive_entry(game, entry, norm) for entry in witness["equilibria"]]
+    _require_distinct(entries)
+    claims: Document = {"complete": "argument" in witness, "unique": False}
+    if claims["complete"]:
+        argument = choice(witness["argument"], "witness.argument", ARGUMENTS)
+        require(
+            game.kind == "game" or argument == "vertices", "a finite game is covered by its pure profiles"
+        )
+        if argument == "monotone":
+            claims["unique"] = _by_monotonicity(game, entries)
+        elif argument == "cornerless":
+            require(any(is_cornerless(p.actions) for p in game.players), "every action set may have a corner")
+        else:
+            _by_vertices(game, [entry for entry in entries if entry["verdict"] == "robust"])
+    if gaps := [GAPS[choice(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]:
+        claims[NOTE] = " ".join(gaps)
+    return claims | {"equilibria": entries}
+
+
+def _key(point: Document) -> tuple[str, ...]:
+    return tuple(point.values())
+
+
+def _require_distinct(entries: Sequence[Document]) -> None:
+    require(
+        len({_key(entry["point"]) for entry in entries}) == len(entries), "an equilibrium is listed twice"
+    )
+    if not any("radius" in entry for entry in entries):
+        return
+    balls = [(list(map(fmpq, entry["point"].values())), fmpq(entry.get("radius", 0))) for entry in entries]
+    for k, (first, radius) in enumerate(balls):
+        for second, other in balls[:k]:
+            apart = any(abs(a - b) > radius + other for a, b in zip(first, second, strict=True))
+            require(apart, "two enclosures may hold the same equilibrium")
+
+
+def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:
+    """Whether the equilibrium is unique. In a monotone game a robust one always is, so none can be missing."""
+    from robustcheck.check.equilibria.monotone import modulus
+
+    require(entries, "monotonicity proves nothing until an equilibrium is listed")
+    require((strength := modulus(game)) is not None, "the game is not proved to be monotone")
+    return bool(strength) or entries[0]["verdict"] == "robust"
+
+
+def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
+    """Every listed robust point is one of the vertices found, so it is enough to count them."""
+    if game.kind == "finite":
+        found = strict_profiles(game)
+        profiles = map(game.pure, found)
+    else:
+        from robustcheck.check.equilibria.census import advance, census_of
+
+        census = census_of(game)
+        for _ in advance(game, census):
+            if census.doubts or len(census.robust) > len(robust):
+                break
+        found, profiles = census.robust, iter(census.robust)
+        require(not census.doubts, f"a vertex is not settled: {census.doubts and census.doubts[0][1]}")
+        require(census.finished or len(found) > len(robust), "there are too many vertices to go through")
+    if len(found) != len(robust):
+        listed = {_key(entry["point"]) for entry in robust}
+        points = (located_at(game, profile)["point"] for profile in profiles)
+        missing = next((point for point in points if _key(point) not in listed), {})
+        require(False, f"a robust equilibrium is missing: {shorten(missing, 200)}")
+
+
+@once_per_game
+def strict_profiles(game: Any) -> list[tuple[int, ...]]:
+    return game.strict_profiles()
+
+
+def is_cornerless(actions: ActionSet) -> bool:
+    """Whether the tangent cone holds a line at every point, as a disc's does.
+
+    It does when there are fewer constraints than variables, all smooth, and one point meets the curved ones
+    strictly: the cone is then that of the active gradients, and some line is orthogonal to them all.
+    """
+    if (
+        actions.cones
+        or not actions.curves
+        or any(curve.function.kinked or curve.function.partial for curve in actions.curves)
+    ):
+        return False
+    if len(actions.rows) + len(actions.curves) >= len(actions.variables):
+        return False
+    middle = [actions.box[symbol].middle for symbol in actions.variables]
+    value = Evaluation(dict(zip(actions.variables, middle, strict=True)))
+    return actions.violation(middle) is None and all(sign(value(c.function)) < 0 for c in actions.curves)

@@ -1,0 +1,1 @@
+"""Searches for equilibria. What they find is a proposal until the checker accepts it."""

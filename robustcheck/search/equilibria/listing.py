@@ -1,0 +1,178 @@
+"""Finds a game's equilibria, chooses an argument that no robust one is missing, and has the checker decide."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.equilibria.census import advance, census_of
+from robustcheck.check.equilibria.entry import read_profile
+from robustcheck.check.equilibria.monotone import modulus
+from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
+from robustcheck.check.games.point import located_at
+from robustcheck.errors import Undecided
+from robustcheck.models.documents import Document
+from robustcheck.search.equilibria.bimatrix import nash_pieces
+from robustcheck.search.equilibria.fragile import Collection, only_equilibrium
+from robustcheck.search.equilibria.pieces import components, witness_of
+from robustcheck.search.equilibria.polish import FAILURES, Proved, accepted, exact_witness
+from robustcheck.search.games.deviations import better_action
+
+MAX_BIMATRIX_ACTIONS = 20  # of both players together
+MAX_SUPPORTS = 4_000  # combinations, with three or more players
+DEVIATIONS = 12  # entries for which a profitable faraway move is looked for
+
+
+@dataclass
+class Job:
+    """One search, and what it has so far. `budget` is in seconds, and `limit` counts listed equilibria."""
+
+    game: Any
+    norm: str
+    budget: float
+    limit: int
+    robust_only: bool = False
+    progress: Callable[[float], None] | None = None
+    found: list[Proved] = field(default_factory=list)
+    witness: Document = field(default_factory=dict)
+    start: float = field(default_factory=time.monotonic)
+
+    def gap(self, name: str) -> None:
+        if name not in (gaps := self.witness.setdefault("gaps", [])):
+            gaps.append(name)
+
+    def go_on(self, count: int, share: float = 1.0) -> bool:
+        """Whether there is room for more than `count` equilibria, and time within this share of the budget."""
+        if count >= self.limit:
+            self.gap("limit")
+        elif time.monotonic() - self.start > self.budget * share:
+            self.gap("time")
+        else:
+            return True
+        return False
+
+    def keep(self, witness: Document) -> bool:
+        if proved := accepted(self.game, witness, self.norm):
+            self.found.append(proved)
+        return bool(proved)
+
+
+def find_equilibria(job: Job) -> Certificate:
+    (_finite if job.game.kind == "finite" else _formulas)(job)
+    if job.robust_only and job.witness.get("argument") != "monotone":
+        job.found = [found for found in job.found if found.claims["verdict"] == "robust"]
+    if job.game.kind == "game":
+        job.found.sort(key=_rank)
+        job.found[:DEVIATIONS] = [_with_deviation(job, found) for found in job.found[:DEVIATIONS]]
+    witness = {"equilibria": [found.witness for found in job.found]} | job.witness
+    return issue("equilibria", job.game, {"norm": job.norm}, witness)
+
+
+def _rank(found: Proved) -> tuple[Any, ...]:
+    claims = found.claims
+    return claims["verdict"] != "robust", claims["nash"] == "no", list(map(fmpq, claims["point"].values()))
+
+
+def _with_deviation(job: Job, found: Proved) -> Proved:
+    if found.claims["nash"] in ("global", "no") or "point" not in found.witness:
+        return found
+    with suppress(*FAILURES):
+        if move := better_action(job.game, read_profile(job.game, found.witness["point"]), found.claims):
+            proof = found.witness.get("proof", {}) | {"deviation": move}
+            return accepted(job.game, found.witness | {"proof": proof}, job.norm) or found
+    return found
+
+
+def _finite(job: Job) -> None:
+    game, strict = job.game, strict_profiles(job.game)
+    if (
+        all(job.keep({"actions": list(actions)}) for actions in strict[: job.limit])
+        and len(strict) <= job.limit
+    ):
+        job.witness["argument"] = "vertices"
+    else:
+        job.gap("limit")
+    if job.robust_only:
+        job.gap("skipped")
+    elif len(game.shape) == 2 and sum(game.shape) <= MAX_BIMATRIX_ACTIONS and (pieces := nash_pieces(game)):
+        listed = [found.claims["strategies"] for found in job.found]
+        for witness in map(witness_of, components(pieces)):
+            if witness.get("point") not in listed and job.go_on(len(job.found)) and not job.keep(witness):
+                job.gap("unproved")
+    elif max(game.shape) <= 12 and prod(2**count - 1 for count in game.shape) <= MAX_SUPPORTS:
+        _numerical(job)
+    else:
+        job.gap("large")
+
+
+def _formulas(job: Job) -> None:
+    game = job.game
+    strength = None
+    with suppress(*FAILURES):
+        strength = modulus(game)
+    if strength is not None and (only := only_equilibrium(game, job.norm)):
+        job.found.append(only)
+        if strength or only.claims["verdict"] == "robust":
+            job.witness["argument"] = "monotone"
+            return
+    is_curved = any(player.actions.shape == "curved" for player in game.players)
+    if is_curved and any(is_cornerless(player.actions) for player in game.players):
+        job.witness["argument"] = "cornerless"
+    elif not job.found and not is_curved:
+        _vertices(job)
+    if job.robust_only and "argument" in job.witness and strength is None:
+        job.gap("skipped")
+    else:
+        _numerical(job)
+    if strength is not None and job.found:
+        job.witness["argument"] = "monotone"
+        if strength or job.found[0].claims["verdict"] == "robust":
+            job.witness = {"argument": "monotone"}
+    elif is_curved and "argument" not in job.witness:
+        job.gap("curved")
+
+
+def _vertices(job: Job) -> None:
+    game = job.game
+    try:
+        census = census_of(game)
+    except Undecided:
+        job.gap("vertices")
+        return
+    for done in advance(game, census):
+        if job.progress:
+            job.progress(done)
+        if not job.go_on(len(census.robust) - 1, share=0.9):
+            break
+    else:
+        if not census.finished:
+            job.gap("vertices")
+    kept = [job.keep(exact_witness(game, profile, job.norm)) for profile in census.robust[: job.limit]]
+    if census.doubts:
+        job.gap("doubt")
+        job.witness["doubtful"] = [located_at(game, profile)["point"] for profile, _ in census.doubts[:3]]
+    elif not all(kept) or any(found.claims["verdict"] != "robust" for found in job.found):
+        job.gap("unproved")
+    elif len(census.robust) > job.limit:
+        job.gap("limit")
+    elif census.finished:
+        job.witness["argument"] = "vertices"
+
+
+def _numerical(job: Job) -> None:
+    collection = Collection(job.game, job.norm, job.found)
+    job.gap("skipped" if job.robust_only else "sampled")
+    with suppress(*FAILURES):
+        if job.go_on(len(job.found)):
+            collection.search(job.go_on)
+    job.found = collection.entries()
+    if collection.unproved:
+        job.gap("unproved")
+        names = [name for own in job.game.variable_names for name in own]
+        points = [dict(zip(names, (f"{a:.9g}" for a in x), strict=True)) for x in collection.unproved[:3]]
+        job.witness["unproved"] = points
