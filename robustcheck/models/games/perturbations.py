@@ -7,10 +7,10 @@ from typing import Any
 from robustcheck.formulas.expression import ONE, Expr, apply, total
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import bounds, by_value, sign
-from robustcheck.models.games import reader
 from robustcheck.models.games.game import Game, Profile
 from robustcheck.models.games.norms import length
 from robustcheck.models.games.polyhedra import Vector, scaled
+from robustcheck.models.loading import from_document
 
 
 def aligned(move: Vector, norm: str) -> Vector:
@@ -55,4 +55,4 @@ def _with_bonus(game: Game, profile: Profile, player: int, bonus: Expr) -> Game:
         for names, action in zip(game.variable_names, profile, strict=True)
         for variable, value in zip(names, action, strict=True)
     }
-    return reader.from_document(game.source | {"perturbation": changes, "point": point})
+    return from_document(game.source | {"perturbation": changes, "point": point})

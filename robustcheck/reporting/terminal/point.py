@@ -32,11 +32,12 @@ def margin_text(margin: Document) -> str:
 
 
 def point_text(game: Any, claims: Document) -> str:
-    """The profile: values of variables, or the actions that each player of a finite game uses."""
-    if "strategies" not in claims:
+    """The profile: values of variables, or the actions that each player uses where they have labels."""
+    if not hasattr(game, "label"):
         return values_text(claims["point"])
     plays = []
-    for i, (name, mix) in enumerate(zip(game.player_names, claims["strategies"], strict=True)):
+    for i, (name, variables) in enumerate(zip(game.player_names, game.variable_names, strict=True)):
+        mix = [claims["point"][variable] for variable in variables]
         used = [
             game.label(i, k) + ("" if p == "1" else f" ({show(p)})") for k, p in enumerate(mix) if p != "0"
         ]
@@ -52,7 +53,7 @@ def values_text(values: Document) -> str:
 def move_text(game: Any, binding: Document) -> str:
     """What the binding player does, as in "lowering q[2]"."""
     direction = binding["direction"]
-    if game.kind == "finite":
+    if hasattr(game, "label"):
         player = game.player_names.index(binding["player"])
         places = {entry: game.variable_names[player].index(name) for name, entry in direction.items()}
         return f"shifting weight from {game.label(player, places['-1'])} to {game.label(player, places['1'])}"
