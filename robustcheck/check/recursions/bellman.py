@@ -7,51 +7,54 @@ the greatest g(s), so it is exact when they agree. Nothing here trusts how v was
 from collections.abc import Sequence
 from functools import reduce
 
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpz
 
 from robustcheck.check.certificate import require
+from robustcheck.check.recursions.lifting import solve
+from robustcheck.errors import InvalidCertificate
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.intervals import Interval
 from robustcheck.models.recursions.mdp import MDP
 
-MAX_WORK = 2 * 10**11  # states³ × bits of a row, for evaluating a policy exactly
+MAX_STATES, MAX_WORK = 3000, 3 * 10**11  # for an exact evaluation; the work is a lifting step × the bits
 
 
 def _denominator(model: MDP, pair: int) -> fmpz:
-    numbers = [model.rewards[pair], model.holding_times[pair], *(p for _, p in model.transitions[pair])]
-    return reduce(fmpz.lcm, (number.q for number in numbers))
+    return reduce(fmpz.lcm, (p.q for _, p in model.transitions[pair]), model.holding_times[pair].q)
+
+
+def _reward_denominator(model: MDP, pairs: Sequence[int]) -> fmpz:
+    return reduce(fmpz.lcm, ((model.rewards[k] * _denominator(model, k)).q for k in pairs))
 
 
 def affordable(model: MDP, policy: Sequence[int]) -> bool:
-    bits = sum(_denominator(model, model.first[s] + a).bit_length() for s, a in enumerate(policy))
-    return len(policy) ** 2 * bits <= MAX_WORK and len(policy) <= 4000
+    pairs = [first + action for first, action in zip(model.first, policy, strict=False)]
+    bits = sum(((2 + model.holding_times[k]) * _denominator(model, k)).height_bits() for k in pairs)
+    bits += (
+        max(model.rewards[k].height_bits() for k in pairs) + _reward_denominator(model, pairs).bit_length()
+    )
+    terms = len(pairs) ** 2 + 100 * sum(len(model.transitions[k]) for k in pairs)
+    return terms * bits <= MAX_WORK and len(pairs) <= MAX_STATES
 
 
 def evaluate(model: MDP, policy: Sequence[int]) -> tuple[list[fmpz], fmpz]:
     """The relative values of a policy with one recurrent class, as numerators over one denominator."""
-    size = len(model.states)
-    require(len(policy) == size, "the policy needs one action per state")
+    require(len(policy) == len(model.states), "the policy needs one action per state")
     require(
         all(type(a) is int and 0 <= a < len(model.pairs(s)) for s, a in enumerate(policy)), "no such action"
     )
     require(affordable(model, policy), "the process is too large for an exact evaluation")
-    matrix, right = fmpz_mat(size, size), fmpz_mat(size, 1)
-    for state, action in enumerate(policy):  # v - Pv + gτ = r, with g in the place of v(0) = 0
-        pair = model.first[state] + action
+    pairs = [first + action for first, action in zip(model.first, policy, strict=False)]
+    rows, right, unit = [], [], _reward_denominator(model, pairs)
+    for state, pair in enumerate(pairs):  # v - Pv + gτ = r, with g in the place of v(0) = 0
         scale = _denominator(model, pair)
-        matrix[state, state] = scale
-        for target, probability in model.transitions[pair]:
-            matrix[state, target] -= (probability * scale).p
-        matrix[state, 0], right[state, 0] = (
-            (model.holding_times[pair] * scale).p,
-            (model.rewards[pair] * scale).p,
-        )
-    try:
-        numerators, denominator = matrix.solve(right).numer_denom()  # type: ignore[attr-defined]
-    except ZeroDivisionError:
-        numerators = None
-    require(numerators is not None, "the policy has several recurrent classes")
-    return [fmpz(0), *numerators.entries()[1:]], denominator
+        row = {target: -int(probability * scale) for target, probability in model.transitions[pair]}
+        row[state] = row.get(state, 0) + int(scale)
+        rows.append(row | {0: int(model.holding_times[pair] * scale)})
+        right.append(int(model.rewards[pair] * scale * unit))
+    if (found := solve(rows, right)) is None:
+        raise InvalidCertificate("the policy has several recurrent classes")
+    return [fmpz(0), *found[0][1:]], found[1] * unit
 
 
 class Bellman:
@@ -65,7 +68,7 @@ class Bellman:
         self.rates: list[fmpq] = []
         for state in model.states:
             for pair in model.pairs(state):
-                scale = _denominator(model, pair)
+                scale = _denominator(model, pair).lcm(model.rewards[pair].q)
                 total = (model.rewards[pair] * scale).p * denominator - scale * numerators[state]
                 for target, probability in model.transitions[pair]:
                     total += (probability * scale).p * numerators[target]

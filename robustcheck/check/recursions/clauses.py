@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from robustcheck.check.certificate import NOTE
 from robustcheck.models.documents import Document
+from robustcheck.models.recursions.learner import Learner
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.models.recursions.recursion import Recursion
 
@@ -17,7 +18,7 @@ class Finding(NamedTuple):
     repair: str = ""
 
 
-def conclude(model: Recursion | MDP, findings: dict[str, Finding]) -> Document:
+def conclude(model: Recursion | MDP | Learner, findings: dict[str, Finding]) -> Document:
     """The claims that recursions, decision processes and learners share.
 
     When every step updates every component, the two clocks agree and the synchronous theorem applies.

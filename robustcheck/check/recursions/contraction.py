@@ -57,5 +57,25 @@ def quadratic(field: Field, witness: Document) -> tuple[fmpq_mat, fmpq]:
         )
     for k in range(width):
         form[k, k] += margin if k < size else -multipliers[k - size]
-    require(is_positive_semidefinite(-form), "the quadratic form does not fall along the flow")
+    require(_semidefinite(-form), "the quadratic form does not fall along the flow")
     return matrix, margin
+
+
+def _semidefinite(form: fmpq_mat) -> bool:
+    """Long entries are first tried as 48-bit integers, with the diagonal lowered by the rounding error."""
+    rows = form.tolist()
+    if all(row[k] > 0 for k, row in enumerate(rows)):
+        units = [
+            fmpq(2) ** (24 - (r[k].p.bit_length() - r[k].q.bit_length()) // 2) for k, r in enumerate(rows)
+        ]
+        short = fmpq_mat(
+            [
+                [(x * a * b).floor() for x, b in zip(row, units, strict=True)]
+                for row, a in zip(rows, units, strict=True)
+            ]
+        )
+        for k in range(len(rows)):
+            short[k, k] -= len(rows)
+        if is_positive_semidefinite(short):
+            return True
+    return is_positive_semidefinite(form)

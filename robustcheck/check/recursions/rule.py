@@ -64,7 +64,7 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
         "lipschitz": str(exact(witness["lipschitz"])) if "lipschitz" in witness else None,
         "scaling_limit": None if None in formulas else dict(zip(model.names, formulas, strict=True)),
         "convergence": kind,
-        "limit": box and {x.data: [str(end) for end in box[x]] for x in model.variables},
+        "limit": {x.data: list(map(str, box[x])) for x in model.variables} if box else None,
     }
 
 

@@ -14,6 +14,7 @@ from robustcheck.formulas.expression import HALF, Expr, Node, substitute, walk
 from robustcheck.formulas.intervals import INF, Interval
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import compare, sign
+from robustcheck.models.recursions.learner import Learner
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.models.recursions.schedule import EARLY
@@ -31,7 +32,7 @@ def defined_on_counts(expression: Expr, counter: Node) -> bool:
     return False
 
 
-def timing(model: Recursion | MDP) -> dict[str, Finding]:
+def timing(model: Recursion | MDP | Learner) -> dict[str, Finding]:
     """The findings on Assumptions 3 and 4, and on the two sums."""
     step, text = with_squares(substitute([model.step], {model.counter: T}))[0], describe(model.step)
     size = None
@@ -43,10 +44,10 @@ def timing(model: Recursion | MDP) -> dict[str, Finding]:
             size = found.terms[0][0]
             findings = _steps(step, size, text)
         else:
-            findings = dict.fromkeys(("3ii", "3iii"), Finding("undecided", "it needs positive steps"))
-            findings[SUMS] = findings["3i"] = Finding(
-                "refuted", f"{text} is not positive for large n", REPAIR
+            findings = dict.fromkeys(
+                ("3ii", "3iii"), Finding("undecided", "no positive leading term was found")
             )
+            findings[SUMS] = findings["3i"] = Finding("refuted", f"the steps {text} do not sum to +∞", REPAIR)
     except (Undecided, DomainError) as error:
         unknown = Finding("undecided", f"no leading term of {text} was found: {error}", REPAIR)
         findings = dict.fromkeys((SUMS, "3i", "3ii", "3iii"), unknown)
@@ -101,7 +102,7 @@ def unreached(size: int, edges: Iterable[tuple[int, int]]) -> int | None:
     return 0 if len(nx.ancestors(graph, 0)) < size - 1 else None
 
 
-def _frequencies(model: Recursion | MDP) -> Finding:
+def _frequencies(model: Recursion | MDP | Learner) -> Finding:
     kind, rows, names = model.schedule.kind, model.schedule.rows, model.names
     if kind in ("all", "round-robin") or len(names) == 1:
         return Finding("proved", "every component is updated equally often")
@@ -130,7 +131,7 @@ def _frequencies(model: Recursion | MDP) -> Finding:
     return Finding("refuted", reason, 'drop the states that do not recur, or use updates = "round-robin"')
 
 
-def _balance(model: Recursion | MDP, frequencies: Finding, size: Order | None) -> Finding:
+def _balance(model: Recursion | MDP | Learner, frequencies: Finding, size: Order | None) -> Finding:
     kind = model.schedule.kind
     if kind == "all" or len(model.names) == 1:
         return Finding("proved", "all components share one clock")

@@ -16,6 +16,7 @@ from robustcheck.models.documents import rational
 Row = tuple[tuple[int, fmpq], ...]  # (index, probability > 0), by increasing index; the sum is exactly 1
 
 TOLERANCE = fmpq(1, 10**6)  # on a row's sum; wide enough for single precision
+DOUBLE_PRECISION = fmpq(1, 10**15)
 SIMPLE_DENOMINATOR = 1000
 
 
@@ -69,7 +70,7 @@ class Numbers:
         for value in values:
             near = Fraction(int(value.p), int(value.q)).limit_denominator(SIMPLE_DENOMINATOR)
             simple.append(fmpq(near.numerator, near.denominator))
-            if abs(simple[-1] - value) > value * min(TOLERANCE, 100 * error):
+            if abs(simple[-1] - value) > value * max(4 * error, DOUBLE_PRECISION):
                 break
         else:
             if sum(simple, ZERO) == ONE:

@@ -36,7 +36,7 @@ class Schedule:
 
 
 def read_schedule(
-    source: Any, place: str, size: int, numbers: Numbers, also: tuple[str, ...] = ()
+    source: Any, place: str, size: int, numbers: Numbers, also: tuple[str, ...] = (), of: str = "component"
 ) -> Schedule:
     """`updates`: a name, a list of probabilities or a Markov matrix over `size` components."""
     if isinstance(source, str):
@@ -45,10 +45,10 @@ def read_schedule(
             if (name := choice(name, place, (*NAMED, *also))) != "uniform":
                 return Schedule(name)
             source = [f"1/{size}"] * size
-    given = numbers.entries(source, place, size, "component")
+    given = numbers.entries(source, place, size, of)
     if not isinstance(given[0], list):
-        return Schedule("independent", (sparse(numbers.outcomes(given, place, size, "component")),))
-    rows = (numbers.outcomes(row, f"{place}[{k}]", size, "component") for k, row in enumerate(given))
+        return Schedule("independent", (sparse(numbers.outcomes(given, place, size, of)),))
+    rows = (numbers.outcomes(row, f"{place}[{k}]", size, of) for k, row in enumerate(given))
     return Schedule("markov", tuple(map(sparse, rows)))
 
 

@@ -5,7 +5,10 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
+from flint import fmpq
+
 from robustcheck.errors import InputError, InvalidCertificate, Undecided
+from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document
 
 # A candidate that does not hold, or numbers that floats cannot carry.
@@ -32,3 +35,8 @@ def decimals(values: Any, digits: int = 17) -> Any:
 def fractions(values: Iterable[float], denominator: int = 10_000) -> list[str]:
     """The nearest simple fractions."""
     return [str(Fraction(float(value)).limit_denominator(denominator)) for value in values]
+
+
+def short(bound: fmpq, up: bool) -> str:
+    """A proved constant as it is, or weakened to three digits."""
+    return str(bound if bound.height_bits() < 12 else rounded(bound, up, 3))

@@ -43,6 +43,8 @@ def _refinements(system: Feedback) -> Iterator[list[list[str]]]:
         levels += [
             [np.round([np.cos(t), np.sin(t)], 2) for t in np.arange(n) * np.pi / n] for n in (8, 16, 32)
         ]
+    if size == 3:
+        levels += [levels[-1] + [np.array([1, a, b]) for a in (1, -1) for b in (1, -1)]]
     for cuts in levels:
         if len(cuts) + len(system.channels) <= MAX_KINKS:
             yield [decimals(cut / scale, 6) for cut in cuts]

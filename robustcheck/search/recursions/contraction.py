@@ -27,8 +27,10 @@ def weights(field: Field) -> Iterator[Document]:
     supports = [sorted(place[x] for x in field.slopes.support(h) if x in place) for h in field.h]
     if size > MAX_WEIGHTS or sum(len(support) ** 2 for support in supports) > MAX_PROBES:
         return
-    current, nudge = [ONE] * size, fmpq(1, 10**9)
-    for _ in range(12):
+    # Uneven weights break the ties at which a difference quotient is no tangent.
+    current = [ONE + fmpq(int(k), 10**6) for k in np.random.default_rng(0).permutation(size)]
+    nudge = fmpq(1, 10**11)
+    for _ in range(20):
         base, tangent = pushes(field, current), np.zeros((size, size))
         for i, support in enumerate(supports):
             for j in support:
@@ -45,9 +47,10 @@ def weights(field: Field) -> Iterator[Document]:
             return
         if not (found.min() > 0 and np.diag(tangent).max() < 0):
             return
-        texts = decimals(found / found.min(), 12)
+        texts = decimals(found / found.min() * (1 + 1e-9 * np.random.default_rng(0).random(size)), 13)
         yield {"method": "max-norm", "weights": texts}
-        current = list(map(exact, texts))
+        if current == (current := list(map(exact, texts))):
+            return
 
 
 class _Inequality:

@@ -84,7 +84,7 @@ def _stability(field: Field) -> Iterator[Document]:
     function, terms = numerics.as_function(field), sum(len(node.args) for node in walk(field.h))
     scale = numerics.natural_units(system)[0][:size] if system else np.ones(size)
     growth, points = numerics.fastest_growth(
-        function, scale, steps=max(30, min(600, FLOW_WORK // (20 * terms)))
+        function, scale, steps=max(30, min(4000 if size <= 4 else 600, FLOW_WORK // (20 * terms)))
     )
     yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3])
     if system:

@@ -105,7 +105,7 @@ class _Process:
         times = np.array([float(time / longest) for time in model.holding_times])
         owner, values = np.array(self.owner), np.zeros(len(model.states))
         pairs = self.unichain(list(model.first[:-1]), model.first)
-        seen = set()
+        seen: set[tuple[int, ...]] = set()
         with np.errstate(all="ignore"):
             while len(seen) < MAX_ROUNDS:
                 rates = (rewards + np.bincount(rows, chances * values[targets]) - values[owner]) / times

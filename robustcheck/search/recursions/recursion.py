@@ -13,11 +13,10 @@ from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.recursions.steps import timing
 from robustcheck.errors import Undecided
 from robustcheck.formulas.intervals import INF
-from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.search.recursions import ladder, paths
-from robustcheck.search.recursions.attempts import first_accepted
+from robustcheck.search.recursions.attempts import first_accepted, short
 
 
 def certify(model: Recursion) -> Certificate:
@@ -26,7 +25,7 @@ def certify(model: Recursion) -> Certificate:
     found: Document = {}
     with suppress(Undecided):
         if (constant := field.lipschitz()) is not INF:
-            found["lipschitz"] = str(constant if constant.height_bits() < 20 else rounded(constant, True, 3))
+            found["lipschitz"] = short(constant, up=True)
         else:
             steep = [k for k, part in enumerate(parts) if part.lipschitz() is INF]
             check = partial(refutations.not_lipschitz, model)
