@@ -1,16 +1,18 @@
 """Link costs: formulas in the link's own flow x."""
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import ZERO, Expr, Node, variable
+from robustcheck.formulas.expression import ZERO, Expr, Node, linear, product, variable
 from robustcheck.formulas.intervals import Interval, Ranges, holds_on
+from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, approximate, sign
 
 FLOW = variable("x")
 PRECISION = 128
+MAX_DEGREE = 12  # of a cost that is treated as a polynomial
 CELLS = 4000  # of the bisection that proves one cost monotone
 
 
@@ -42,6 +44,18 @@ def _plainly_admissible(cost: Expr) -> bool:
     return False
 
 
+def _same_sign(slope: Expr) -> Expr:
+    """A rational polynomial as the product of its odd factors: intervals cannot see past a touching zero."""
+    terms = expand(slope, MAX_DEGREE)
+    if not terms or not all(isinstance(value, fmpq) for value in terms.values()):
+        return slope
+    content, factors = fmpq_poly([terms.get((FLOW,) * k, ZERO) for k in range(MAX_DEGREE + 1)]).factor()
+    odd = (
+        linear((c, FLOW**k) for k, c in enumerate(factor.coeffs())) for factor, count in factors if count % 2
+    )
+    return product([content, *odd])
+
+
 def require_admissible(cost: Expr, most: fmpq) -> None:
     """Prove that a cost is continuous, nonnegative and nondecreasing for flows from 0 to `most`.
 
@@ -59,6 +73,6 @@ def require_admissible(cost: Expr, most: fmpq) -> None:
             raise InputError(f"{named} is negative at x = 0; costs must be nonnegative")
     except Undecided:
         raise InputError(f"{named} is not provably nonnegative at x = 0") from None
-    slope = derivative(cost, FLOW)
+    slope = _same_sign(derivative(cost, FLOW))
     if not holds_on(box, lambda cell: Ranges(cell, edges=True)(slope).low >= 0, CELLS):
         raise InputError(f"{named} is not provably nondecreasing {span}")

@@ -14,10 +14,9 @@ from robustcheck.errors import InputError
 from robustcheck.formulas.expression import ZERO, Expr, linear
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.models.networks.costs import FLOW
+from robustcheck.models.networks.costs import FLOW, MAX_DEGREE
 
 T = TypeVar("T")
-MAX_DEGREE = 12
 MAX_LOADS = 2000  # different loads on a link whose cost is no polynomial
 
 

@@ -28,7 +28,7 @@ from robustcheck.formulas.reals import sign
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.games import reader
 from robustcheck.models.games.game import Game
-from robustcheck.models.networks.costs import FLOW, cost_at
+from robustcheck.models.networks.costs import FLOW, MAX_DEGREE, cost_at
 from robustcheck.models.networks.graph import Route
 from robustcheck.models.networks.network import Network
 from robustcheck.models.networks.simplices import SHARE, declare_shares, link_users, route_player
@@ -123,7 +123,7 @@ def formula_game(network: Network, choices: Choices, others: Sequence[fmpq] | No
 
 def _integral(cost: Expr) -> Expr:
     """An antiderivative in x, for sums of polynomials and of simple functions of an affine argument."""
-    if (terms := expand(cost, 12)) is not None:
+    if (terms := expand(cost, MAX_DEGREE)) is not None:
         return total(value * FLOW ** (len(key) + 1) / fmpq(len(key) + 1) for key, value in terms.items())
     if isinstance(cost, Node) and cost.op == "add":
         return linear(zip(cost.data[1], map(_integral, cost.args), strict=True)) + cost.data[0] * FLOW
