@@ -1,0 +1,30 @@
+"""How far each parameter may move before a point stops being robust."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from robustcheck.api.load import load
+from robustcheck.api.region import point_to_follow
+from robustcheck.api.result import Result
+from robustcheck.errors import InputError
+from robustcheck.search.parametric.breaking import certify_breaking
+from robustcheck.search.parametric.question import continuous_parameters, require_formulas
+
+
+def breaks(
+    model: Any,
+    names: str | Iterable[Any] | None = None,
+    at: Any = None,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+) -> Result:
+    """Each parameter's nearest value, down and up, at which the point breaks while the others stay fixed.
+
+    `names` are like "a", "c[2]" or "c". They default to every parameter that is not a size or an index.
+    """
+    game = load(model, parameters)
+    document = require_formulas(game)
+    chosen = [names] if isinstance(names, str) else list(map(str, names or continuous_parameters(document)))
+    if not chosen:
+        raise InputError("the model has no parameter to vary; name its numbers under [parameters]")
+    return Result.of(certify_breaking(game, chosen, point_to_follow(game, at)))

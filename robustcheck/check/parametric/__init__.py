@@ -1,0 +1,1 @@
+"""Robustness as a function of parameters: regions, boxes and breaking points."""

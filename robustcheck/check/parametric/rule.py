@@ -1,0 +1,34 @@
+"""The rule for certificates of kind "parametric"; docs/certificates/parametric.md specifies them."""
+
+from functools import lru_cache
+from typing import Any
+
+from robustcheck.check.parametric.breaking import derive_breaking
+from robustcheck.check.parametric.region import derive_region, domain_of
+from robustcheck.errors import InputError
+from robustcheck.formulas.printing import exact_text
+from robustcheck.models.documents import Document, choice, mapping, table, texts
+from robustcheck.models.games.norms import read_norm
+from robustcheck.models.parametric.family import Family
+
+
+@lru_cache(maxsize=1)
+def family_of(model: Any, names: tuple[str, ...]) -> Family:
+    """Kept for the next call, since a search and its check read the same family."""
+    return Family(model.document(), names)
+
+
+def derive(model: Any, question: Document, witness: Document) -> Document:
+    if "players" not in model.document():
+        raise InputError("parameters can be left symbolic only in a game given by formulas")
+    question = table(question, "the question", ["ask", "parameters", "point"], ["ranges", "norm"])
+    family = family_of(model, tuple(texts(question["parameters"], "parameters")))
+    point = family.read_point(mapping(question["point"], "point"))
+    if choice(question["ask"], "ask", ("region", "breaking-points")) == "region":
+        domain = domain_of(family, question["ranges"])
+        claims = derive_region(family, point, domain, read_norm(question["norm"]), witness)
+    else:
+        claims = derive_breaking(family, point, witness)
+    claims["count"] = None if family.count is None else family.count.data
+    shown = [symbol for player in family.players for symbol in player.variables]
+    return claims | {"point": {symbol.data: exact_text(point[symbol]) for symbol in shown}}

@@ -1,0 +1,99 @@
+"""A game with some parameters left as symbols: read and differentiated once, for all their values."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.derivative import gradient
+from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables
+from robustcheck.formulas.reals import Evaluation
+from robustcheck.models.documents import Document, subscripts
+from robustcheck.models.games.reader import canonical, statements
+from robustcheck.models.parametric.symbols import OpenScope
+from robustcheck.models.parametric.symmetric import SymmetricScope, counted_by
+
+
+class Family:
+    """The games of a document as the parameters `names` vary.
+
+    `symbols` are those parameters, entry by entry, and `values` their values in the document. If one of
+    them counts a family of players, it is `count`, and `players` holds one member of that family.
+    """
+
+    def __init__(self, document: Document, names: Sequence[str]) -> None:
+        self.document = document = canonical(document)
+        counters = [counted_by(entry["for"]) if "for" in entry else None for entry in document["players"]]
+        counts = sorted({found[1] for found in counters if found}.intersection(names))
+        self.count = variable(counts[0]) if counts else None
+        self.scope = SymmetricScope(document, names, counts[0]) if counts else OpenScope(document, names)
+        with located(f"with {shorten(', '.join(names))} left symbolic"):
+            everyone = statements(document, self.scope)
+        self.variables = [symbol for player in everyone for symbol in player.variables]
+        tables = zip(document["players"], counters, strict=True)
+        alike = [entry["name"] for entry, found in tables if found and found[1] in counts]
+        named = {player.name: player for player in everyone}
+        self.twins = [
+            pair
+            for name in alike
+            for pair in zip(named[f"{name}[0]"].variables, named.pop(f"{name}[1]").variables, strict=True)
+        ]
+        self.players = list(named.values())
+        self.symbols = self.scope.symbols(names)
+        self.values: dict[Node, Expr] = {}
+        exact = Evaluation({})
+        for symbol, formula in self.scope.released.items():
+            self.values[symbol] = exact.memo[symbol] = exact(formula)
+            if not is_constant(self.values[symbol]):
+                raise InputError(f"the parameter {symbol.data} depends on the players' variables")
+
+    @cached_property
+    def gradients(self) -> list[list[Expr]]:
+        return [gradient(player.payoff, player.variables) for player in self.players]
+
+    def formula(self, source: Any) -> Expr:
+        """A formula in the symbols."""
+        return self._closed([self.scope.expression(source)])[0]
+
+    def _closed(self, formulas: list[Expr]) -> list[Expr]:
+        if strange := [symbol for symbol in variables(*formulas) if symbol not in self.values]:
+            raise InputError(f"expected a formula in the parameters, without {strange[0].data}")
+        return formulas
+
+    def read_point(self, *tables: Mapping[str, Any]) -> dict[Node, Expr]:
+        """Each variable as a formula in the symbols, from tables like [point]. A later table prevails."""
+        point: dict[Node, Expr] = {}
+
+        def assign(target: Any, value: Any) -> None:
+            if isinstance(target, Node):
+                if isinstance(value, list | dict):
+                    raise InputError(f"{target.data} needs one number or formula")
+                point[target] = value
+            elif isinstance(value, list) and self.count is not None and len(value) != len(target):
+                raise InputError(f"with {self.count.data} a symbol, give one formula for all, as in q=K")
+            elif isinstance(value, list) and len(value) != len(target):
+                raise InputError(f"expected {len(target)} values, not {len(value)}")
+            else:
+                for k, index in enumerate(sorted(target)):
+                    assign(target[index], value[k] if isinstance(value, list) else value)
+
+        with located("point"):
+            for given in tables:
+                for key in sorted(given, key=lambda key: (key.count("["), key)):
+                    with located(shorten(key)):
+                        assign(self._target(key), self.scope.compile(given[key])({}))
+            if missing := [symbol.data for symbol in self.variables if symbol not in point]:
+                raise InputError(f"no value is given for {shorten(', '.join(missing))}")
+            if any(point[first] != point[second] for first, second in self.twins):
+                raise InputError("when the number of players is a symbol, they must all play alike")
+            self._closed(list(point.values()))
+        return point
+
+    def _target(self, key: str) -> Any:
+        name, indices = subscripts(key)
+        target = self.scope.values.get(name)
+        for index in indices:
+            target = target.get(index) if isinstance(target, dict) else None
+        if target is None:
+            raise unknown("variable", key, self.scope.values)
+        return target

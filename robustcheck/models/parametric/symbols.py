@@ -1,0 +1,67 @@
+"""A scope in which chosen parameters, or entries of them, are variables."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.expression import Expr, Node, variable
+from robustcheck.formulas.scope import Scope
+from robustcheck.formulas.syntax import normal
+from robustcheck.models.documents import Document, mapping, subscripts
+
+Entry = tuple[int, ...]
+
+
+def declared_name(key: str) -> str:
+    """The name that a key of [parameters] or [definitions] declares: c for "c" and for "c[i]"."""
+    return normal(key).partition("[")[0].strip()
+
+
+class OpenScope(Scope):
+    """`names` are like "a", "c[2]", or "c" for every entry of c.
+
+    `released` gives each symbol's formula in the model, in an order in which they can be evaluated, and
+    `places` its position in `names` and its indices. Both grow as formulas use the entries.
+    """
+
+    def __init__(self, document: Document, names: Sequence[str]) -> None:
+        super().__init__()
+        self.released: dict[Node, Expr] = {}
+        self.places: dict[Node, tuple[int, Entry]] = {}
+        for section in ("parameters", "definitions"):
+            for key, source in mapping(document.get(section, {}), section).items():
+                self.define(key, source, f"{section}.{shorten(key)}")
+        known = list(map(declared_name, document.get("parameters", {})))
+        wanted: dict[str, dict[Entry, int]] = {}
+        for place, key in enumerate(names):
+            name, indices = subscripts(key)
+            if name not in known:
+                raise unknown("parameter", name, known)
+            if wanted.setdefault(name, {}).setdefault(tuple(indices), place) != place:
+                raise InputError(f"the parameter {shorten(key)} is given twice")
+        for name, entries in wanted.items():
+            self._release(name, entries)
+
+    def _release(self, name: str, entries: dict[Entry, int]) -> None:
+        indices, value = self._lazy[name]
+
+        def opened(found: Any, at: Entry) -> Any:
+            if isinstance(found, list):
+                return [opened(item, (*at, k)) for k, item in enumerate(found)]
+            given = next((at[:size] for size in range(len(at), -1, -1) if at[:size] in entries), None)
+            if given is None or isinstance(found, dict):
+                return found
+            symbol = variable(name + "".join(f"[{k}]" for k in at))
+            self.released[symbol], self.places[symbol] = found, (entries[given], at)
+            return symbol
+
+        self._lazy[name] = indices, cache(lambda at: opened(value(at), at))
+
+    def symbols(self, names: Sequence[str]) -> list[Node]:
+        """The symbols in the order of `names`, once the model's formulas have been compiled."""
+        for key in names:
+            if "[" in key:
+                with located(f"parameter {shorten(key)}"):
+                    self.compile(key)({})
+        return sorted(self.places, key=self.places.__getitem__)

@@ -1,0 +1,1 @@
+"""Proposes regions, least margins and breaking points for the parametric rule to check."""

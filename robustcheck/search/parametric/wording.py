@@ -1,0 +1,105 @@
+"""Formulas and inequalities as a paper would print them: factored, ordered, and solved for one parameter."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.parametric.algebra import Quotient, quotient, simplified
+from robustcheck.check.parametric.conditions import Condition
+from robustcheck.check.parametric.signs import Domain
+from robustcheck.formulas.expression import ONE, Expr, Node, linear, power, product, variables
+from robustcheck.formulas.printing import exact_text
+from robustcheck.formulas.reals import Evaluation
+
+MAX_GROUPED = 60  # terms; a longer sum is left expanded
+
+
+class Wording:
+    """Symbols are written in the order of the domain, and factors turned positive at the reference values."""
+
+    def __init__(self, domain: Domain, reference: Mapping[Node, Expr]) -> None:
+        self.domain, self.reference = domain, Evaluation(reference)
+        self.order = {symbol: k for k, symbol in enumerate(domain.ranges)}
+
+    def formula(self, value: Expr) -> str:
+        found = quotient(value)
+        top, bottom = self._product(found, found.numerator), self._product(found, found.denominator)
+        scale, above, below = top[0] / bottom[0], top[1], bottom[1]
+        if len(above) == 1 and not below:
+            return exact_text(scale * above[0])
+        if scale < 0 and (k := next((k for k, f in enumerate(above) if _is_sum(f)), None)) is not None:
+            scale, above[k] = -scale, self._ordered(-above[k])
+        text = "-" * (scale < 0) + _joined(abs(fmpq(scale.p)), above)
+        if scale.q == 1 and not below:
+            return text
+        divisor = _joined(fmpq(scale.q), below)
+        return f"{text}/({divisor})" if len(below) + (scale.q != 1) > 1 else f"{text}/{divisor}"
+
+    def inequality(self, core: Expr, strict: bool) -> str:
+        """core > 0, solved for the first symbol whose coefficient is a number, or else keeps its sign."""
+        above, below = (">", "<") if strict else (">=", "<=")
+        found = quotient(core)
+        nested = set(variables(*(atom for atom in found.atoms if atom.op != "var")))
+        options = []
+        for k, atom in enumerate(found.atoms):
+            if atom.op == "var" and atom not in nested and found.numerator.degrees()[k] == 1:
+                slope = found.expression(found.numerator.derivative(k))
+                options.append((isinstance(slope, Node), self.order[atom], atom, slope))
+        for _, _, atom, slope in sorted(options, key=lambda option: option[:2]):
+            if side := self.domain.sign(slope):
+                limit = self.formula(simplified(atom * slope - core) / slope)
+                return f"{atom.data} {above if side > 0 else below} {limit}"
+        if len(found.numerator.factor()[1]) > 1:
+            return f"{self.formula(core)} {above} 0"
+        ring, terms = found.numerator.context(), list(found.numerator.terms())
+        gains = found.expression(ring.from_dict({key: weight for key, weight in terms if weight > 0}))
+        costs = simplified(gains - core)
+        if isinstance(gains, fmpq):
+            return f"{self.formula(costs)} {below} {gains}"
+        return f"{self.formula(gains)} {above} {self.formula(costs)}"
+
+    def _rank(self, value: Expr) -> int:
+        return min((self.order[symbol] for symbol in variables(value)), default=-1)
+
+    def _product(self, found: Quotient, polynomial: Any) -> tuple[fmpq, list[Expr]]:
+        scale, parts = polynomial.factor()
+        factors = []
+        for part, count in parts:
+            factor = self._sum(found, part)
+            if len(part) > 1 and Condition(-factor).holds(self.reference):
+                factor, scale = self._ordered(-factor), scale * (-1) ** int(count)
+            factors.append(power(factor, fmpq(int(count))))
+        return fmpq(scale), sorted(factors, key=self._rank)
+
+    def _sum(self, found: Quotient, polynomial: Any) -> Expr:
+        """Terms that share an atom are factored together, the commonest atom first."""
+        ring, terms, groups = polynomial.context(), dict(polynomial.terms()), []
+        while terms:
+            group = dict([next(iter(terms.items()))])
+            if len(terms) <= MAX_GROUPED:
+                shared = ({key: w for key, w in terms.items() if key[k]} for k in range(len(found.atoms)))
+                group = max(group, *shared, {}, key=len)
+            terms = {key: weight for key, weight in terms.items() if key not in group}
+            if len(group) == len(polynomial) == 1:
+                return found.expression(polynomial)
+            scale, factors = self._product(found, ring.from_dict(group))
+            groups.append((scale, product(factors)))
+        return self._ordered(linear(groups))
+
+    def _ordered(self, value: Expr) -> Expr:
+        """A sum with its positive terms first, and simple terms before products."""
+        if not isinstance(value, Node) or value.op != "add":
+            return value
+        terms = zip(value.data[1], value.args, strict=True)
+        ranked = sorted(terms, key=lambda term: (term[0] < 0, term[1].op != "var", self._rank(term[1])))
+        return linear(ranked, value.data[0])
+
+
+def _is_sum(value: Expr) -> bool:
+    return isinstance(value, Node) and value.op == "add"
+
+
+def _joined(scale: fmpq, factors: list[Expr]) -> str:
+    texts = [f"({exact_text(factor)})" if _is_sum(factor) else exact_text(factor) for factor in factors]
+    return "*".join(texts if scale == ONE and texts else [str(scale), *texts])

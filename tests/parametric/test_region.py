@@ -1,0 +1,210 @@
+"""Regions, margins and boxes, against hand derivations and against `certify` at sampled values."""
+
+import random
+from fractions import Fraction
+
+import pytest
+from flint import fmpq
+from helpers import run, stored
+from parametric.games import POSITIVE, cournot, holds, one_player, value_of
+
+import robustcheck
+from robustcheck import InputError
+
+
+def checked(model, ranges=None, at=None, **options):
+    result = robustcheck.region(model, ranges, at, **options)
+    assert robustcheck.verify(stored(result)).claims == result.claims
+    assert str(result)
+    return result
+
+
+def test_symmetric_cournot_for_any_number_of_firms():
+    result = checked(cournot(), {"a": POSITIVE, "b": POSITIVE, "c": POSITIVE, "n": "1..inf", "K": POSITIVE})
+    assert result.region == ["a > c + b*(n + 1)*K"]
+    assert result.formula == "a - c - b*(n + 1)*K"
+    assert result.assumptions == []
+    assert result.count == "n"
+
+
+@pytest.mark.parametrize(
+    "payoff",
+    [
+        "q[i]*(a - b*sum(q)) - c*q[i]",
+        "q[i]*(a - b*q[i] - b*sum(q[j] for j in range(n) if j != i)^2/n) - c*q[i]",
+        "a*q[i]/Q - c*q[i]/n^2",
+        "a*q[i] - b*sum(sum(q[j]*q[k] for k in range(n)) for j in range(n) if i != j)/9",
+    ],
+)
+def test_a_symbolic_count_agrees_with_each_count(payoff):
+    model = cournot(payoff)
+    result = checked(model, {"n": "1..9", "K": POSITIVE})
+    for n in range(1, 7):
+        values = {"n": n, "K": "3/2"}
+        plain = robustcheck.certify(model, parameters=values)
+        assert (plain.verdict == "robust") == holds(result.region, values)
+        if plain.verdict == "robust":
+            assert value_of(result.formula, values) == fmpq(plain.margin.exact)
+
+
+@pytest.mark.parametrize(
+    "payoff",
+    [
+        "q[i]*(a - b*Q) - i*q[i]",
+        "q[i]*(a - b*Q - q[0])",
+        "q[i]*(a - b*sum(j*q[j] for j in range(n)))",
+        "q[i]*(a - b*sum(q[j] for j in range(n) if j < i))",
+        "q[i]*(a - b*q[(i + 1) % n])",
+        "q[i]*(a - b*len(q))",
+        "q[i]*(a - b*max(q[j] for j in range(n)))",
+        "q[i]*(a - sum(sum(q[k] for k in range(n) if k != j) for j in range(n)))",
+        "q[i]*(a - sum(q[i] for i in range(n)))",
+        "q[i]*(a if n > 2 else 0)",
+    ],
+)
+def test_a_symbolic_count_is_refused_unless_the_players_are_alike(payoff):
+    with pytest.raises(InputError):
+        robustcheck.region(cournot(payoff), {"n": "2..9"})
+
+
+@pytest.mark.parametrize("at", ["q[1]=0", "q=sum(j for j in range(n))"])
+def test_a_symbolic_count_needs_a_symmetric_point(at):
+    with pytest.raises(InputError, match="alike"):
+        robustcheck.region(cournot(), {"n": "2..9"}, at)
+
+
+def test_least_margin_of_a_box_is_exact_at_a_corner():
+    result = checked(cournot(), {"a": (18, 30), "b": (0.1, 0.5), "n": (1, 5), "K": (0, 4)})
+    assert (result.verdict, result.margin.exact, result.exit_status) == ("robust", "4", 0)
+    assert result.least_at == {"a": "18", "b": "1/2", "n": "5", "K": "4"}
+
+
+def test_least_margin_inside_the_box_is_bracketed():
+    result = checked(one_player("(exp(t) - 2*t)*x", t=1), {"t": (0, 3)})
+    assert result.margin.lower <= 0.6137056388801095 and result.margin.upper >= 0.6137056388801093
+    assert result.margin.upper - result.margin.lower < 1e-6
+
+
+def test_an_open_end_is_excluded_and_a_closed_one_is_not():
+    model = one_player("(1 - t)*s*x", t="1/2", s=1)
+    result = checked(model, {"t": "(0, 1)", "s": POSITIVE})
+    assert (result.verdict, result.margin.exact) == ("robust", "0")
+    result = checked(model, {"t": "(0, 1]", "s": POSITIVE})
+    assert result.region == ["t < 1"]
+    assert (result.counterexample["at"]["t"], result.counterexample["verdict"]) == ("1", "not-robust")
+
+
+def test_a_narrow_dip_is_never_certified():
+    result = checked(one_player("((t^2 - 2)^2 - 1/10^30)*x", t=1), {"t": (0, 3)})
+    assert result.verdict != "robust"
+
+
+def test_a_pole_inside_the_box_is_an_assumption():
+    result = checked(one_player("x*t/t", t=1), {"t": (-1, 1)})
+    assert (result.assumptions, result.verdict) == (["t > 0"], "undecided")
+
+
+def test_implied_inequalities_are_left_out():
+    result = checked(cournot("q[i]*(a - b*Q) - c[i]*q[i]", c=[1, 3, 2]), {"a": POSITIVE, "c[0]": POSITIVE})
+    assert result.region == ["a > c[0] + 8", "a > 11"]
+
+
+def test_an_interior_point_is_stationary_and_never_robust():
+    result = checked(cournot(K=9), {"a": POSITIVE, "n": "1..inf"}, "q=(a - c)/(b*(n + 1))")
+    assert (result.region, result.stationary, result.formula) == (None, [], "0")
+    assert result.assumptions == ["a > 2", "a < 9*n/2 + 13/2"]
+    assert result.counterexample["verdict"] == "not-robust"
+
+
+def test_a_numeric_point_follows_a_budget_line_that_turns():
+    model = one_player("u*x + y", ["x >= 0", "y >= 0", "p*x + y <= w"], {"x": 3, "y": 0}, u=5, p=2, w=6)
+    result = checked(model, dict.fromkeys("upw", POSITIVE))
+    assert result.point == {"x": "w/p", "y": "0"}
+    assert result.region == ["u > p"]
+
+
+def test_a_curved_corner():
+    sides = ["x^2 + y^2 <= r", "y >= 0"]
+    result = checked(
+        one_player("x - t*y", sides, {"x": "sqrt(r)", "y": 0}, r=4, t=1), {"r": (1, 9), "t": (-1, 1)}
+    )
+    assert result.region == ["t > 0"]
+
+
+def test_a_kink_is_kept_on_one_side():
+    result = checked(one_player("3*min(x, d) - c*x", d=2, c=1), {"d": POSITIVE, "c": POSITIVE})
+    assert (result.assumptions, result.region) == (["d > 1"], ["c < 3"])
+
+
+SETS = [
+    (["0 <= x <= K", "0 <= y <= 1"], {"x": "K", "y": 0}),
+    (["0 <= y <= x <= K"], {"x": "K", "y": "K"}),
+    (["x >= 0", "y >= 0", "K*x + y <= 2"], {"x": "2/K", "y": 0}),
+    (["x >= 0", "y >= 0", "x + y == K"], {"x": 0, "y": "K"}),
+    (["0 <= x <= K", "0 <= y <= K", "x + y <= 2*K"], {"x": "K", "y": "K"}),
+    (["x^2 + y^2 <= 25*K^2", "y >= 3*K"], {"x": "4*K", "y": "3*K"}),
+    (["0 <= x <= 2", "0 <= y <= 1"], {"x": "K", "y": 1}),
+]
+
+
+@pytest.mark.parametrize("seed", range(42))
+def test_random_games_agree_with_certify(seed):
+    draw = random.Random(seed)
+    (sides, point), norm = SETS[seed % len(SETS)], draw.choice(["1", "2", "inf"])
+    pieces = ["s*x", "t*y", "x", "y", "s*t*x", "x*y/(1 + t^2)", "log(1 + x^2)", "(s - t)^2*y", "K*y"]
+    payoff = " + ".join(f"{draw.randint(-2, 5)}*{piece}" for piece in draw.sample(pieces, 4))
+    model = one_player(payoff, sides, point, s=1, t=1, K=1)
+    ranges = {"s": (draw.choice([-2, 1]), 2), "t": (draw.choice([-2, 1]), 2), "K": (Fraction(1, 2), 1.5)}
+    result = checked(model, ranges, norm=norm)
+    for _ in range(8):
+        values = {
+            name: low + Fraction(high - low) * draw.randint(0, 4) / 4 for name, (low, high) in ranges.items()
+        }
+        plain = robustcheck.certify(model, norm=norm, parameters=values)
+        assert holds(result.assumptions, values)
+        assert (plain.verdict == "robust") == holds(result.region, values)
+        if plain.verdict == "robust":
+            assert float(value_of(result.formula, values)) == pytest.approx(float(plain.margin))
+        if result.verdict == "robust":
+            assert plain.margin.upper >= result.margin.lower > 0
+    assert result.verdict != "undecided"
+    if result.verdict == "not-robust":
+        there = robustcheck.certify(model, parameters=result.counterexample["at"])
+        assert there.verdict == result.counterexample["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({"aa": (1, 2)}, "did you mean 'a'"),
+        ({"a": (2, 1)}, "empty"),
+        ({"a": "(1, 1]"}, "empty"),
+        ({"a": "inf..inf"}, "empty"),
+        ({"a": 3}, "expected a range"),
+        ({"a": "1..sqrt(2)"}, "rational"),
+        ({"a[1]": (1, 2)}, "too many indices"),
+        ({"n": (0, 4)}, "counts players"),
+        ({"n": (1, 4.5)}, "counts players"),
+        ({}, "no parameter has a range"),
+    ],
+)
+def test_bad_ranges(ranges, message):
+    with pytest.raises(InputError, match=message):
+        robustcheck.region(cournot(), ranges)
+
+
+def test_a_constraint_that_couples_players_only_at_other_values_is_refused():
+    model = cournot(t=0)
+    model["players"]["firm"]["constraints"] = ["0 <= q[i] <= K + t*Q"]
+    with pytest.raises(InputError, match="another player"):
+        robustcheck.region(model, {"t": (0, 1)})
+
+
+def test_command(tmp_path):
+    saved = tmp_path / "region.json"
+    done = run("region", "cournot", "--range", "a=12..30", "--range", "c[2]=(0,4)", "-o", saved)
+    assert done.exit_code == 0
+    assert "Least margin: 0" in done.output
+    assert run("verify", saved).exit_code == 0
+    assert run("region", "cournot", "--range", "a=0..30").exit_code == 1
+    assert run("region", "cournot", "--range", "a").exit_code == 2
