@@ -46,6 +46,10 @@ class Dynamics:
     game: "Game | FiniteGame"
     setup: Setup
 
+    def validate(self) -> None:
+        """Read every part now, so that a mistake in an unused one is reported too."""
+        _ = self.sets, self.scores, self.setup.feedback == "payoff" and self.radius
+
     @cached_property
     def sets(self) -> list[ActionSet]:
         """The action sets, on which the regularizer is proved strongly convex."""

@@ -1,0 +1,1 @@
+"""Rules for what learning does near a point of a game."""

@@ -1,0 +1,124 @@
+"""How fast each lead grows on average while play stays near x*, and how noisy its steps are."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from robustcheck.check.learning.corners import Corner
+from robustcheck.errors import DomainError
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
+from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves
+from robustcheck.formulas.reals import bounds
+from robustcheck.models.games.game import Game
+from robustcheck.models.games.norms import length
+from robustcheck.models.games.polyhedra import inner
+from robustcheck.models.learning.dynamics import Dynamics
+
+FEW_VARIABLES, CUTS = 6, 4  # A small nonlinear game is enclosed on 2^CUTS cells.
+
+
+class Push(NamedTuple):
+    """−⟨v̂_t, z⟩ has conditional mean >= `drift`, and is sub-Gaussian with proxy `variance` · t^(2p).
+
+    p is the radius exponent under payoff feedback, and otherwise 0. If `sure`, it is never negative.
+    """
+
+    drift: Any
+    variance: Any
+    sure: bool
+
+
+class Drift:
+    """`Drift(dynamics, corners)(shares, radius)` is the Push of every ray, player by player."""
+
+    def __init__(self, dynamics: Dynamics, corners: Sequence[Corner]) -> None:
+        self.dynamics, self.corners, self.setup = dynamics, corners, dynamics.setup
+        self.sampled = self.setup.feedback == "payoff"
+        self._sizes = [
+            (i, bounds(inner(ray.direction, ray.direction)).high, length(ray.direction.values(), "1"))
+            for i, corner in enumerate(corners)
+            for ray in corner.rays
+        ]
+
+    def __call__(self, shares: Sequence[fmpq], radius: fmpq) -> list[Push]:
+        """`shares` confine the players as in `Corner.box`; `radius` is δ_1 under payoff feedback."""
+        setup = self.setup
+        pulls = [radius / each.reach for each in self.dynamics.samplers] if self.sampled else []
+        enclose = self._formulas if isinstance(self.dynamics.game, Game) else self._tables
+        drifts, payoffs = enclose(shares, pulls)
+        found = []
+        for (i, square, size), drift in zip(self._sizes, drifts, strict=True):
+            if self.sampled:
+                factor = square * (len(self.dynamics.samplers[i].basis) / radius) ** 2
+                found.append(Push(drift, (payoffs[i] * payoffs[i] + setup.variance) * factor, False))
+            else:
+                bounded = setup.distribution != "gaussian" and setup.noise * bounds(size).high <= drift
+                found.append(Push(drift, square * setup.variance, bounded or not setup.noise))
+        return found
+
+    @cached_property
+    def _parts(self) -> list[list[tuple[Interval, Expr]]]:
+        """Each drift as Σ weight · formula. SPSA may take each formula at a point of its own."""
+        found = []
+        for i, (player, corner) in enumerate(
+            zip(self.dynamics.game.as_formulas().players, self.corners, strict=True)
+        ):
+            basis = self.dynamics.samplers[i].basis if self.sampled else ()
+            slopes = [inner(w, player.gradient) for w in basis]
+            for z in (ray.direction for ray in corner.rays):
+                parts = [(bounds(-inner(z, w)), slope) for w, slope in zip(basis, slopes, strict=True)]
+                whole = [(Interval(-ONE, -ONE), inner(z, player.gradient))]
+                found.append([part for part in parts if part[0].magnitude] if self.sampled else whole)
+        return found
+
+    def _formulas(self, shares: Sequence[fmpq], pulls: Sequence[fmpq]) -> tuple[list[Any], list[Any]]:
+        box: dict[Node, Interval] = {}
+        for i, (corner, share) in enumerate(zip(self.corners, shares, strict=True)):
+            box |= self._widened(corner.box(share), i, pulls[i]) if pulls else corner.box(share)
+        players, cells = self.dynamics.game.as_formulas().players, list[Box]([box])
+        curved = any(
+            isinstance(f, Node) and not (f.flat or f.constant) for parts in self._parts for _, f in parts
+        )
+        if curved and len(box) <= FEW_VARIABLES and (loose := [s for s in box if box[s].low != box[s].high]):
+            for k in range(CUTS):
+                cells = [half for cell in cells for half in halves(cell, loose[k % len(loose)])]
+        all_ranges = list(map(Ranges, cells))
+
+        def hull(formula: Expr) -> Interval:
+            lows, highs = zip(*(ranges(formula) for ranges in all_ranges), strict=True)
+            return Interval(min(lows), max(highs))
+
+        try:  # A gradient can be defined where its payoff is not.
+            payoffs = [
+                hull(p.payoff).magnitude if pulls or getattr(p.payoff, "partial", 0) else INF for p in players
+            ]
+            drifts = [sum(hull(f).times(weight).low for weight, f in parts) + ZERO for parts in self._parts]
+        except DomainError:
+            return [NEG_INF] * len(self._parts), [INF] * len(players)
+        return drifts, payoffs
+
+    def _widened(self, box: dict[Node, Interval], i: int, pull: fmpq) -> dict[Node, Interval]:
+        """A box around every action that player i samples from `box` when δ/reach <= pull."""
+        pivot, reach, basis = self.dynamics.samplers[i]
+        found = {}
+        for k, (symbol, side) in enumerate(box.items()):
+            room = reach * max((bounds(w[k]).magnitude for w in basis if k in w), default=ZERO)
+            far = side.scaled(1 - pull).plus(bounds(pivot[k]).plus(Interval(-room, room)).scaled(pull))
+            wide = Interval(min(side.low, far.low), max(side.high, far.high))
+            found[symbol] = wide.meet(self.corners[i].sides[k]) if basis else side
+        return found
+
+    @cached_property
+    def _arrays(self) -> Any:
+        from robustcheck.check.learning.tables import Tables
+
+        return Tables(self.dynamics.game, self.corners)
+
+    def _tables(self, shares: Sequence[fmpq], pulls: Sequence[fmpq]) -> tuple[list[Any], list[Any]]:
+        caps = list(shares)
+        for i, pull in enumerate(pulls):
+            most = max(bounds(p).high for p in self.dynamics.samplers[i].pivot)
+            caps[i] = max(caps[i], (1 - pull) * caps[i] + pull * most)
+        return self._arrays.drifts(caps), self._arrays.largest

@@ -1,0 +1,85 @@
+"""Lamperti's test, for a variable of a box that sits at a bound with a slope of zero.
+
+At the distance r from x*, the lead is ℓ(r) = −∂h/∂r and the drift c(r) = −∂u/∂r. With Λ = lim ℓ(r) c(r) as
+r ↓ 0, the lead keeps returning if 2Λ < γσ², and escapes if 2Λ > γσ². See theorems/robust_proposition_4.md.
+"""
+
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.check.learning.asymptotics import expand
+from robustcheck.check.learning.kernels import Kernel
+from robustcheck.check.learning.obstacles import is_lazy, is_restless
+from robustcheck.check.learning.rates import pair
+from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import ZERO, Expr, Node, substitute, total, variables
+from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, enclose, holds_on
+from robustcheck.formulas.reals import bounds, compare, rounded, sign
+from robustcheck.models.documents import Document
+from robustcheck.models.games.game import Game, Player, Profile
+from robustcheck.models.games.polyhedra import inner
+from robustcheck.models.learning.dynamics import Dynamics
+from robustcheck.models.learning.regularizers import X
+
+CELLS = 400
+
+
+def lamperti(dynamics: Dynamics, profile: Profile) -> Document | None:
+    """The claims of the test, or None where it does not apply."""
+    game, setup, kernel = dynamics.game, dynamics.setup, Kernel(dynamics.setup.regularizer)
+    if not isinstance(game, Game) or not is_restless(setup):
+        return None
+    for player, action, view in zip(game.players, profile, game.views(profile), strict=True):
+        if player.actions.shape != "box" or not is_lazy(setup, kernel, player.actions):
+            continue
+        for z in view.cone.rays or ():
+            ((k, side),) = z.items()
+            symbol = player.variables[k]
+            if sign(view.gradient[k]) or set(variables(player.gradient[k])) - {symbol}:
+                continue
+            (drift,) = substitute([-side * player.gradient[k]], {symbol: action[k] + side * X})
+            lead = total(
+                -rate * substitute([setup.regularizer.slope], {X: slack.at(action) + rate * X})[0]
+                for slack in setup.regularizer.slacks(player.actions)
+                if (rate := inner(z, slack.weights))
+            )
+            limit = expand(lead, X).times(expand(drift, X)).limit()
+            claims = _decide(limit, setup.step_size, setup.variance)
+            if claims["verdict"] == "refuted" or (
+                len(game.variables) == 1 and _returns(dynamics, player, side)
+            ):
+                stated = [str(limit)] * 2 if limit in (INF, NEG_INF) else pair(bounds(limit))
+                return claims | {"player": player.name, "variable": symbol.data, "limit": stated}
+    return None
+
+
+def _decide(limit: Any, step: fmpq | None, variance: fmpq) -> Document:
+    """The verdict. An open step is stated only if the verdict depends on it."""
+    if limit is INF or limit is NEG_INF or sign(limit) <= 0:
+        side, found = int(limit is INF), {}
+    else:
+        step = step or rounded(bounds(limit).low / variance, up=False, digits=3)
+        side, found = compare(2 * limit, step * variance), {"step_size": str(step)}
+        if not side:
+            raise Undecided("the step size is exactly critical for Lamperti's test")
+    return {"verdict": "converges" if side > 0 else "refuted", "probability": str(int(side > 0)), **found}
+
+
+def _returns(dynamics: Dynamics, player: Player, side: Expr) -> bool:
+    """Whether the lead is proved to come back from far below, so that it gets any number of tries."""
+    symbol: Node = player.variables[0]
+    whole = player.actions.box[symbol]
+    drift = -side * player.gradient[0]
+
+    def bounded(cell: Box) -> bool:
+        return enclose(player.payoff, cell).bounded and enclose(drift, cell).bounded
+
+    far = whole
+    if dynamics.setup.distribution == "gaussian":  # It can cross any bounded stretch in one step.
+        limits = list(map(bounds, player.actions.limits[0]))
+        sliver = (limits[1].low - limits[0].high) / 2**20
+        far = (limits[1] if side == 1 else limits[0]).plus(Interval(-sliver, sliver)).meet(whole)
+    return holds_on({symbol: whole}, bounded, CELLS) and holds_on(
+        {symbol: far}, lambda cell: enclose(drift, cell).low >= ZERO, CELLS
+    )

@@ -1,0 +1,1 @@
+"""Finds the regions, steps and starts that the learning rules check."""

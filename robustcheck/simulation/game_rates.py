@@ -1,0 +1,114 @@
+"""Fits the rate at which runs approach a robust point, and holds it against the proved one.
+
+Distances soon fall below what floating point resolves, so the fit reads the scores, which fall linearly.
+Where distances can be resolved, they must agree too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustcheck.formulas.floats import evaluate
+from robustcheck.formulas.reals import to_float
+from robustcheck.models.documents import Document
+from robustcheck.models.learning.regularizers import X
+from robustcheck.simulation.game_margins import Scene, real
+from robustcheck.simulation.games.play import play
+from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Finding, Job, Runs
+
+CLOSE, FAR = 1.2, 1.5  # factors between a fitted speed and the proved one
+SAMPLE = 128  # runs
+TINY = 1e-30  # a slack at which the kernel's slope has its limiting form
+
+
+def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
+    exits = np.asarray(runs.exit_step)[:SAMPLE].any(axis=1)
+    kept = np.flatnonzero(~exits)
+    if rate["law"] == "finite-time" and len(kept):
+        landed = float(
+            np.mean(runs.worst[kept][:, runs.checkpoints > 0.75 * job.steps].max(axis=1) <= scene.resolution)
+        )
+        detail = f"Play is proved to arrive in finite time; {landed:.0%} of the runs spent their last quarter on the point."
+        return Finding("rate", CONSISTENT if landed >= 0.9 else INCONCLUSIVE, detail, {"landed": landed})
+    if not len(kept) or not rate.get("constant") or job.steps < 16:
+        return Finding(
+            "rate", INCONCLUSIVE, "There is no limiting constant to fit, or too little to fit it to."
+        )
+    exponent = real(rate["exponent"]) if rate["law"] == "power" else 0.0
+    predicted, paces = real(rate["constant"][0]), _paces(scene)
+
+    def fit(first: np.ndarray, since: int) -> tuple[float, float, float]:
+        """The constant, its factor from the predicted one in terms of speed, and that factor's error."""
+        gains = (first - np.asarray(runs.final_scores)[kept]) / (
+            _clock(job.steps, scene) - _clock(since, scene)
+        )
+        speeds = np.array([gains[:, list(z)] @ list(z.values()) / pace for z, pace in paces])
+        slowest = speeds[speeds.mean(axis=1).argmin()]
+        speed = max(float(slowest.mean()), 1e-100)
+        noise = float(scene.setup.noise * (scene.setup.step_size or 0)) / np.sqrt(_clock(job.steps, scene))
+        error = (float(slowest.std()) if len(kept) >= 30 else max(float(slowest.std()), 2 * noise)) / np.sqrt(
+            len(kept)
+        )
+        slope, steeper = (
+            float(evaluate([scene.setup.regularizer.slope], {X: s})[0]) for s in (TINY, TINY / np.e)
+        )
+        constant = TINY * np.power(-slope / speed, exponent) if exponent else speed / (slope - steeper)
+        factor = np.power(max(constant / predicted, predicted / constant), 1 / (exponent or 1))
+        return float(constant), float(factor), float(error / speed)
+
+    with np.errstate(all="ignore"):
+        fitted, factor, error = fit(scene.scores, 1)
+        late = runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max() <= 1e-6 * scene.width
+        if factor > CLOSE:  # Leave the first steps out, where the drift is not yet that at x*.
+            early = replace(job, runs=len(exits), steps=job.steps // 8, trajectories=0, progress=None)
+            scores = np.asarray(play(scene.dynamics, early, scores=scene.scores).final_scores)
+            fitted, factor, error = fit(scores[kept], early.steps)
+        seen = _from_distances(runs.distance[kept], _clock(runs.checkpoints, scene), exponent, scene)
+    verdict = INCONCLUSIVE
+    if factor <= CLOSE and (seen is None or 1 / FAR <= seen / (exponent or predicted) <= FAR):
+        verdict = CONSISTENT
+    elif factor > FAR and late and error < 0.03 and scene.setup.feedback == "gradient":
+        verdict = CONTRADICTS
+    form = f"distance · t^{exponent:g}" if exponent else "−log(distance)/t"
+    detail = f"The limit of {form} is proved to be {predicted:.4g}; the runs' scores give {fitted:.4g}"
+    detail += "." if seen is None else f", and their distances {'the exponent ' * bool(exponent)}{seen:.4g}."
+    numbers = {
+        "predicted": predicted,
+        "fitted": fitted if np.isfinite(fitted) else None,
+        "from_distances": seen,
+    }
+    return Finding("rate", verdict, detail, numbers)
+
+
+def _clock(t: int | np.ndarray, scene: Scene) -> np.ndarray:
+    """About Σ_{τ<t} τ^−q, by the midpoint rule."""
+    rest, end = 1 - float(scene.setup.step_exponent), np.asarray(t, dtype=float) - 0.5
+    return (end**rest - 0.5**rest) / rest if rest else np.log(2 * end)
+
+
+def _paces(scene: Scene) -> list[tuple[dict[int, float], float]]:
+    """The rays along which a slack of h vanishes at x*, each with the total rate of those slacks."""
+    rates = np.zeros(len(scene.target))
+    for actions in scene.dynamics.sets:
+        own = [scene.places[symbol.data] for symbol in actions.variables]
+        for slack in scene.setup.regularizer.slacks(actions):
+            places, weights = (
+                [own[k] for k in slack.weights],
+                np.array(list(map(to_float, slack.weights.values()))),
+            )
+            if abs(weights @ scene.target[places] + to_float(slack.offset)) <= scene.resolution:
+                rates[places] += weights
+    found = [(z, sum(rates[k] * x for k, x in z.items())) for z in scene.directions]
+    return [(z, pace) for z, pace in found if pace > 1e-12]
+
+
+def _from_distances(distances: np.ndarray, clock: np.ndarray, exponent: float, scene: Scene) -> float | None:
+    """The slope of −log(distance) against time, or against log time for a power law, where it is resolved."""
+    typical = np.median(distances, axis=0)
+    usable = np.flatnonzero((typical > 100 * scene.resolution) & (typical < 1e-3 * scene.width) & (clock > 0))
+    usable = usable[len(usable) // 2 :] if len(usable) > 6 else usable
+    if len(usable) < 3:
+        return None
+    return -float(
+        np.polyfit(np.log(clock[usable]) if exponent else clock[usable], np.log(typical[usable]), 1)[0]
+    )
