@@ -111,12 +111,23 @@ class Runs:
         """Which runs did not fail."""
         return self.failed_at == 0
 
+    def _final_statistic(self, statistic: Callable[..., np.ndarray]) -> dict[str, float | None]:
+        if not len(kept := self.final[self.finite]):
+            return dict.fromkeys(self.names)
+        unit = np.ldexp(
+            1.0, np.frexp(np.abs(kept).max(axis=0))[1] - 1
+        )  # Sums of huge values must not overflow.
+        return dict(zip(self.names, (statistic(kept / unit, axis=0) * unit).tolist(), strict=True))
+
     @property
     def final_mean(self) -> dict[str, float | None]:
         """Each variable's mean last value over the runs that did not fail; None if all did."""
-        kept = self.final[self.finite]
-        means = (kept / len(kept)).sum(axis=0).tolist() if len(kept) else [None] * len(self.names)
-        return dict(zip(self.names, means, strict=True))
+        return self._final_statistic(np.mean)
+
+    @property
+    def final_deviation(self) -> dict[str, float | None]:
+        """The standard deviations that go with `final_mean`."""
+        return self._final_statistic(np.std)
 
     def __repr__(self) -> str:
         return (

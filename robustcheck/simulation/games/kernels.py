@@ -6,7 +6,7 @@ from collections.abc import Callable
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.reals import Evaluation, to_float
-from robustcheck.models.learning.regularizers import X, Regularizer
+from robustcheck.models.learning.regularizers import Regularizer, X
 from robustcheck.simulation.engine.formulas import written_out
 from robustcheck.simulation.engine.functions import exp_of_negative, log
 from robustcheck.simulation.engine.values import FLAG, WORD, Operand, Value

@@ -13,7 +13,7 @@ import numpy as np
 
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.games.action_sets import ActionSet
-from robustcheck.models.learning.regularizers import KERNELS, Regularizer
+from robustcheck.models.learning.regularizers import Regularizer
 from robustcheck.models.learning.sampling import sampler
 from robustcheck.simulation.engine.kernel import Kernel
 from robustcheck.simulation.engine.values import WORD, Array, Index, Value
@@ -62,8 +62,7 @@ class SlackBalance:
         ]
         counts = np.array([(len(shape.slacks), len(shape.relations)) for shape in shapes])
         self._counts, (slacks, relations) = k.data(counts, int), map(int, counts.max(axis=0))
-        room = 2 if regularizer.name in KERNELS else 1  # A user's kernel may be undefined past its reach.
-        self._tops = k.data([room * to_float(regularizer.reach(actions)) for actions in sets])
+        self._tops = k.data([to_float(regularizer.reach(actions)) for actions in sets])
         self._offsets = k.filled(int(counts[:, 0].sum()), 0.0)  # Cᵀλ
         self._scores, self._gaps, self._rates, self._line = (k.rows(slacks) for _ in range(4))
         self._residual, self._hessian = k.rows(relations), k.rows(relations**2)
@@ -78,11 +77,12 @@ class SlackBalance:
         for j in k.span(0, count):
             scores[j] = dot(inverse.part(j * n), own.y, n)
             reach.raise_to(abs(scores[j]))
+        ceiling = self._theta.slopes(top)[0]
         tolerance = top * (reach.get() * ROUNDING + TOLERANCE)
         error, rounds = k.cell(0.0), k.cell(0, WORD, 1)
         with k.loop() as only_if:
             for j in k.span(0, count):
-                slack, self._rates[j] = self._theta.slack(scores[j] + offsets[j], top)
+                slack, self._rates[j] = self._slack(scores[j] + offsets[j], top, ceiling)
                 gaps[j] = slack - start[j]
             error.set(0.0)
             for i in k.span(0, equations):
@@ -91,8 +91,8 @@ class SlackBalance:
             rounds.add(1)
             unsolved = error.get() > tolerance
             only_if(unsolved & (rounds.get() < MOST_ITERATIONS))
-            self._direction(relations, count, equations, top)
-            length = self._line_search(offsets, start, count, top)
+            self._direction(relations, count, equations, error.get() / (reach.get() + abs(ceiling) + 1))
+            length = self._line_search(offsets, start, count, top, ceiling)
             for j in k.span(0, count):
                 offsets[j] = unsolved.select(self._line[j].times_plus(length, offsets[j]), offsets[j])
         for i in k.range(n):
@@ -109,8 +109,13 @@ class SlackBalance:
                 self._box.clip(player, i, own.x[i]), math.nan
             )
 
-    def _direction(self, relations: Array, count: Value, equations: Value, top: Value) -> None:
-        """Newton's move of the offsets. A ridge keeps it finite where slacks have underflowed."""
+    def _slack(self, score: Value, top: Value, ceiling: Value) -> tuple[Value, Value]:
+        """(θ')⁻¹, continued as a line past θ'(top) = `ceiling`, where no solution lies."""
+        slack, rate = self._theta.slack(score, top)
+        return (score - ceiling).at_least(0.0).times_plus(rate, slack), rate
+
+    def _direction(self, relations: Array, count: Value, equations: Value, ridge: Value) -> None:
+        """Newton's move of the offsets. The ridge keeps it to the size of the scores where slacks are 0."""
         k, hessian, line = self._kernel, self._hessian, self._line
         for a in k.span(0, equations):
             for j in k.span(0, count):
@@ -118,28 +123,29 @@ class SlackBalance:
             for b in k.span(0, equations):
                 hessian[a * equations + b] = dot(line, relations.part(b * count), count)
             diagonal = a * equations + a
-            hessian[diagonal] = hessian[diagonal] * (1 + 1e-14) + top * 1e-18
+            hessian[diagonal] = hessian[diagonal] * (1 + 1e-14) + ridge
         solve_definite(hessian, self._residual, equations)
         for j in k.span(0, count):
             line[j] = 0.0
         for a in k.span(0, equations):
             add_multiple(line, -self._residual[a], relations.part(a * count), count)
 
-    def _line_search(self, offsets: Array, start: Array, count: Value, top: Value) -> Value:
+    def _line_search(self, offsets: Array, start: Array, count: Value, top: Value, ceiling: Value) -> Value:
         """How much of the move to make. It solves for the largest change of a score, which has a natural scale."""
         k, line = self._kernel, self._line
         longest = k.cell(1e-300)
         for j in k.span(0, count):
             longest.raise_to(abs(line[j]))
         unit = 1 / longest.get()
+        flat_enough = abs(dot(line, self._gaps, count)) * unit * 0.1
 
         def derivative(change: Value) -> tuple[Value, Value]:
             value, slope = k.cell(0.0), k.cell(0.0)
             for j in k.span(0, count):
                 move = line[j] * unit
-                slack, rate = self._theta.slack(move.times_plus(change, self._scores[j] + offsets[j]), top)
+                slack, rate = self._slack(move.times_plus(change, self._scores[j] + offsets[j]), top, ceiling)
                 value.add(move * (slack - start[j]))
                 slope.add(move * move * rate)
-            return value.get(), slope.get()
+            return (abs(value.get()) <= flat_enough).select(0.0, value.get()), slope.get()
 
         return root(derivative, 0.0, longest.get(), longest.get()) * unit

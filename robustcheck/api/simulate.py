@@ -1,0 +1,196 @@
+"""Run a model's dynamics, and hold the runs against its certificate."""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from robustcheck.api.certify import certify
+from robustcheck.api.load import load
+from robustcheck.check.certificate import Certificate
+from robustcheck.errors import InputError, unknown
+from robustcheck.models.documents import Document
+from robustcheck.models.files import write_file
+from robustcheck.models.learning.setup import KEYS, setup_of
+from robustcheck.reporting.progress import progress_bar
+from robustcheck.simulation.runs import CONTRADICTS, Job, Outcome
+
+_TNTP = ("trips", "toll_weight", "length_weight")
+_SIZES = {"game": (1000, 2000), "finite": (1000, 2000), "network": (16, 2000)}  # runs and steps by default
+_RECURSION_SIZE = (256, 100_000)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Simulation(Outcome):
+    """Evidence, not proof. The arrays of `runs` are attributes too: `final`, `trajectories`, `times` and so on."""
+
+    title: str
+    job: Job
+    certificate: Certificate | None
+
+    def __getattr__(self, name: str) -> Any:
+        if "runs" not in vars(self) or not hasattr(self.runs, name):
+            raise AttributeError(f"a simulation has no '{name}'")
+        return getattr(self.runs, name)
+
+    @property
+    def exit_status(self) -> int:
+        return int(self.cross_check == CONTRADICTS)
+
+    def to_dict(self) -> Document:
+        """A summary in plain data. A number that is not finite is None."""
+        sizes = {name: getattr(self.job, name) for name in ("runs", "steps", "seed", "first_run")}
+        return _finite(
+            {
+                "cross_check": self.cross_check,
+                "findings": list(map(asdict, self.findings)),
+                "final_mean": self.runs.final_mean,
+                "final_deviation": self.runs.final_deviation,
+                "failed_runs": int((~self.runs.finite).sum()),
+                **sizes,
+                "settings": self.settings,
+            }
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n"
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the trajectories if any were kept, and otherwise each run's last iterate."""
+        from robustcheck.reporting.tables import to_csv
+
+        write_file(path, to_csv(["run", "step", "failed_at", *self.runs.names], self._rows()))
+
+    def _rows(self) -> Iterator[list[object]]:
+        runs = self.runs
+        paths, times = (
+            (runs.trajectories, runs.times)
+            if len(runs.times)
+            else (runs.final[:, None], runs.checkpoints[-1:])
+        )
+        for number, (path, failed) in enumerate(
+            zip(paths, runs.failed_at.tolist(), strict=False), self.job.first_run
+        ):
+            for t, values in zip(times.tolist(), path.tolist(), strict=True):
+                yield [number, t, failed or "", *([""] * len(values) if 0 < failed <= t else values)]
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the trajectories if any were kept, and otherwise the distances. Returns the matplotlib Axes."""
+        from robustcheck.reporting.runs import plot_distance, plot_trajectories
+
+        if axes is None:
+            from matplotlib import pyplot
+
+            axes = pyplot.subplots(layout="constrained")[1]
+        (plot_trajectories if len(self.runs.times) else plot_distance)(self.runs, axes)
+        return axes
+
+    def __repr__(self) -> str:
+        from robustcheck.reporting.terminal.simulation import describe
+
+        return describe(self, self.job, self.title)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _finite(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def simulate(
+    model: Any,
+    at: Any = None,
+    *,
+    runs: int | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    first_run: int = 0,
+    trajectories: int | bool = 0,
+    every: int | None = None,
+    threads: int | None = None,
+    check: bool = True,
+    progress: bool | None = None,
+    norm: Any = 2,
+    parameters: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Simulation:
+    """Simulate learning in a game or on a network, a recursion, or Q-learning, and cross-check the certificate.
+
+    `model`, `at`, `norm` and `parameters` are as for `certify`; a result of `certify` or `find` is checked as it
+    is. `options` are the keys of a learning setup, such as `step_size`, `noise`, `regularizer` and `feedback`.
+    A run depends only on `seed` and its number, counted from `first_run`. The first `trajectories` runs (all, if
+    True) keep every `every`-th iterate. With `check=False` nothing is certified, and an open start is y = 0.
+    """
+    options = {key: value for key, value in options.items() if value is not None}
+    tntp = {key: options.pop(key) for key in _TNTP if key in options}
+    if strange := [key for key in options if key not in KEYS]:
+        raise unknown("option", strange[0], [*KEYS, *simulate.__annotations__])
+    loaded: Any = load(model, parameters, **tntp)
+    given = model if isinstance(model, Certificate) and at is None and not parameters else None
+    kind = "learner" if given and given.kind == "learner" else loaded.kind
+    usual = _SIZES.get(kind, _RECURSION_SIZE)
+    runs, steps = usual[0] if runs is None else runs, usual[1] if steps is None else steps
+    kept = runs if trajectories is True else trajectories or 0
+    job = Job(runs, steps, seed, first_run, kept, every, threads)
+    if every is not None and not kept:
+        raise InputError("every spaces the iterates of trajectories; ask for some trajectories too")
+    options = _options(loaded, kind, options)
+    if at is not None and kind not in ("game", "finite"):
+        raise InputError(f"a {kind} model is not simulated at a point")
+    certificate = None
+    if check or kind in ("network", "learner"):
+        usable = given and given.kind in ("point", "equilibria", kind)
+        certificate = given if usable else certify(loaded, at, norm=norm)
+    with progress_bar("Simulating", progress) as advance:
+        outcome = _outcome(loaded, kind, certificate, replace(job, progress=advance), options, norm)
+    findings = outcome.findings if check else []
+    return Simulation(
+        outcome.runs, findings, outcome.settings, title=loaded.title, job=job, certificate=certificate
+    )
+
+
+def _options(model: Any, kind: str, options: Document) -> Document:
+    """The options with their defaults, refused here if they are bad, before any time goes into certifying."""
+    if kind in ("game", "finite"):
+        from robustcheck.models.learning.dynamics import default_regularizer
+
+        options = {"regularizer": default_regularizer(model)} | options
+    elif kind != "network" and (
+        strange := [key for key in options if key != "distribution" or kind == "mdp"]
+    ):
+        raise InputError(
+            f"{strange[0]} applies to learning in games; this model states its own step and noise, so change "
+            "them there, or make them parameters and use --set"
+        )
+    setup_of(**options)
+    return options
+
+
+def _outcome(model: Any, kind: str, certificate: Any, job: Job, options: Document, norm: Any) -> Outcome:
+    setup = setup_of(**options)
+    if kind == "network":
+        from robustcheck.simulation import networks
+
+        return networks.cross_check(model, certificate, job, options)
+    if kind in ("recursion", "mdp"):
+        from robustcheck.simulation.recursions import checks
+
+        return checks.cross_check(model, certificate, job, setup.distribution)
+    if certificate is None:
+        from robustcheck.models.learning.dynamics import Dynamics
+        from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE, play
+
+        setup = setup if setup.step_size else setup.changed(step_size=DEFAULT_STEP_SIZE)
+        return Outcome(play(Dynamics(model, setup), job), [], setup.document())
+    from robustcheck.api.guarantee import plan
+    from robustcheck.simulation import game_checks
+
+    return game_checks.cross_check(plan(model, certificate, setup, norm), job)

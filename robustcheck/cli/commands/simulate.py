@@ -1,0 +1,65 @@
+import sys
+from typing import Any
+
+import click
+
+from robustcheck.cli.options import at_option, json_option, norm_option, refuse_overwriting, takes_model
+from robustcheck.errors import InputError
+
+
+@click.command("simulate")
+@takes_model
+@at_option
+@norm_option
+@click.option("--runs", type=int, help="Independent runs (default 1,000 for a game, 256 for a recursion).")
+@click.option(
+    "--steps", type=int, help="Iterates per run (default 2,000 for a game, 100,000 for a recursion)."
+)
+@click.option("--seed", type=int, default=0, help="The same seed gives the same runs (default 0).")
+@click.option("--step-size", metavar="NUMBER", help="γ (default: one that the guarantee covers).")
+@click.option("--step-exponent", metavar="Q", help="Vanishing steps γ/t^Q (default 0).")
+@click.option("--noise", metavar="NUMBER", help="The size of the noise (default 1; 0 for payoff feedback).")
+@click.option("--distribution", metavar="gaussian|uniform|sign", help="The shape of the noise.")
+@click.option("--regularizer", metavar="euclidean|entropy|sqrt", help="Or a kernel, as a formula in x.")
+@click.option("--two-sided", is_flag=True, default=None, help="On a box, apply the kernel at both bounds.")
+@click.option("--feedback", metavar="gradient|payoff|exact", help="What the players observe.")
+@click.option("--algorithm", metavar="ftrl|mirror-descent", help="The update (default ftrl).")
+@click.option("--start", metavar="POINT", help="The first action.")
+@click.option("--dual-start", metavar="SCORES", help="The first scores, in place of --start.")
+@click.option("--radius", metavar="NUMBER", help="The first sampling radius of payoff feedback.")
+@click.option("--radius-exponent", metavar="P", help="The radius falls like 1/t^P (default 1/4).")
+@click.option("--pivot", metavar="POINT", help="The inner point towards which samples are pulled.")
+@click.option("--trajectories", type=int, default=0, metavar="N", help="Keep the paths of the first N runs.")
+@click.option(
+    "--every", type=int, metavar="K", help="Keep every K-th iterate of a path (default: about 1,000)."
+)
+@click.option("--first-run", type=int, default=0, help="The number of the first run, to split a job.")
+@click.option("--threads", type=int, help="Default: one per core. It does not affect the results.")
+@click.option("--check/--no-check", default=True, help="Certify the model and cross-check it (default).")
+@click.option(
+    "-o", "--output", "--csv", metavar="FILE", help="Write the paths, or else the last iterates, as CSV."
+)
+@click.option("--plot", metavar="FILE", help="Draw the runs to a .png, .pdf or .svg file.")
+@json_option
+def command(
+    model: Any, at: str | None, output: str | None, plot: str | None, as_json: bool, **options: Any
+) -> None:
+    """Run the dynamics and hold them against the certificate. Exits with 1 if they contradict it.
+
+    MODEL is a .toml, .nfg or .tntp file, or the name of a case study.
+    """
+    from robustcheck.api.simulate import simulate
+    from robustcheck.reporting.runs import plot_format, save_plots
+
+    if plot:
+        plot_format(plot)
+        refuse_overwriting(plot, click.get_current_context().params["model"])
+        if plot == output:
+            raise InputError("the CSV and the plot need different files")
+    result = simulate(model, at, **options)
+    click.echo(result.to_json() if as_json else f"{result}\n", nl=False)
+    if output:
+        result.to_csv(output)
+    if plot:
+        save_plots(result.runs, plot)
+    sys.exit(result.exit_status)

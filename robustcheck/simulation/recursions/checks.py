@@ -1,0 +1,90 @@
+"""Runs a recursion or a decision process, and holds the runs against its certificate."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from robustcheck.check.certificate import Certificate
+from robustcheck.check.recursions.mdp import drift
+from robustcheck.formulas.expression import variable
+from robustcheck.formulas.printing import describe
+from robustcheck.formulas.reals import to_float
+from robustcheck.models.recursions.mdp import MDP
+from robustcheck.simulation.engine.formulas import Formulas
+from robustcheck.simulation.recursions.findings import Evidence
+from robustcheck.simulation.recursions.flow import Flow
+from robustcheck.simulation.recursions.iterate import iterate
+from robustcheck.simulation.recursions.qlearning import learn
+from robustcheck.simulation.runs import INCONCLUSIVE, Finding, Job, Outcome, Runs
+
+
+def cross_check(
+    model: Any, certificate: Certificate | None, job: Job, distribution: str = "gaussian"
+) -> Outcome:
+    """Without a certificate, only the runs."""
+    claims = certificate.claims if certificate else {}
+    box = claims.get("limit") and _box([claims["limit"][name] for name in model.names])
+    target = None if box is None else box.mean(axis=0)
+    if model.kind == "mdp":
+        runs = learn(model, job, target=target)
+        own = {"algorithm": model.algorithm}
+    else:
+        runs = iterate(model, job, target=target, distribution=distribution)
+        own = {"distribution": distribution}
+    settings = own | timing_settings(model)
+    if not certificate:
+        return Outcome(runs, [], settings)
+    symbols, h = (
+        (list(map(variable, model.names)), drift(model))
+        if model.kind == "mdp"
+        else (model.variables, model.drift)
+    )
+    gain = (model, _box([claims["gain_bounds"]])) if claims.get("gain_bounds") else None
+    return Outcome(runs, findings(runs, Flow(lambda k: Formulas(k, symbols, h)), claims, box, gain), settings)
+
+
+def timing_settings(model: Any) -> dict[str, str]:
+    return {"step": describe(model.step), "updates": model.schedule.kind, "clock": model.clock}
+
+
+def _box(sides: Sequence[Sequence[str]]) -> np.ndarray:
+    """The lower corner and the upper one."""
+    return np.array([[to_float(fmpq(end)) for end in side] for side in sides]).T
+
+
+def _outside(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return np.abs(points - np.clip(points, *box)).max(axis=1)
+
+
+def _estimates(model: MDP, points: np.ndarray) -> np.ndarray:
+    """f(Q), as a column."""
+    f = model.reference
+    level = points[:, f.pair] if f.kind == "entry" else getattr(np, f.kind)(points, axis=1)
+    return to_float(f.weight) * level[:, None]
+
+
+def findings(
+    runs: Runs,
+    flow: Flow,
+    claims: Mapping[str, Any],
+    box: np.ndarray | None,
+    gain: tuple[MDP, np.ndarray] | None = None,
+) -> list[Finding]:
+    """`box` holds the limit, if one is claimed, and `gain` bounds the limit of a process's f(Q)."""
+    if not len(runs.extras["states"]):
+        return [
+            Finding("boundedness", INCONCLUSIVE, "The cross-check follows the first runs; start from run 0.")
+        ]
+    bounded, evidence = claims["verdict"] == "bounded", Evidence(runs, flow)
+    with np.errstate(all="ignore"):
+        found = [evidence.boundedness(bounded)]
+        if bounded and box is not None:
+            found.append(evidence.limit("limit", "The distance from the limit", lambda x: _outside(x, box)))
+        elif bounded and claims["convergence"] != "unproved":
+            found.append(evidence.limit("limit", "‖h(x)‖∞", lambda x: np.abs(flow.drift(x)).max(axis=1)))
+        if bounded and gain:
+            what = "The distance of f(Q) from the gain"
+            found.append(evidence.limit("gain", what, lambda x: _outside(_estimates(gain[0], x), gain[1])))
+        return [*found, evidence.tracking(bounded)]
