@@ -16,7 +16,7 @@ Positions = Mapping[Any, Sequence[float]]
 
 DIGITS = 12
 LABELLED_NODES = 60
-TIED_COLOUR, IDLE_COLOUR = "#d62728", "#c8c8c8"
+TIED_COLOUR, ONLY_COLOUR, IDLE_COLOUR = "#d62728", "#8c7b6b", "#c8c8c8"
 
 
 def decimal(exact: str, rounding: str = ROUND_HALF_EVEN, digits: int = DIGITS) -> str:
@@ -121,9 +121,9 @@ def draw(certificate: Certificate, ax: Any, positions: Positions | None = None) 
     flows = [_float(link["flow"]) for link in certificate.claims["links"]]
     gaps = [gap for gap in fragility if gap and gap < inf]
     low, high = min(gaps, default=1), max(gaps, default=1)
-    scale = ScalarMappable(LogNorm(max(low, high / 1e4) / 1.5, high * 1.5), colormaps["viridis_r"])
-    kinds = {0: (TIED_COLOUR, "tied routes merge"), inf: ("#8c7b6b", "no other way in")}
-    special = {**kinds, None: (IDLE_COLOUR, "unused")}
+    scale: Any = ScalarMappable(LogNorm(max(low, high / 1e4) / 1.5, high * 1.5), colormaps["viridis_r"])
+    special: dict[float | None, tuple[str, str]] = {None: (IDLE_COLOUR, "unused")}
+    special |= {0: (TIED_COLOUR, "tied routes merge"), inf: (ONLY_COLOUR, "no other way in")}
     colours = [special[gap][0] if gap in special else scale.to_rgba(gap) for gap in fragility]
     widest, busiest = (4 if len(flows) < 200 else 2.5), max(flows)
     widths = [widest * (0.15 + 0.85 * flow / busiest) for flow in flows]
@@ -190,7 +190,11 @@ def _draw_graph(ax: Any, graph: Graph, spots: Any, strokes: Sequence[tuple[int, 
             ends = graph.tails[link], graph.heads[link]
             lane = lanes[ends] = lanes.get(ends, -1) + 1
             bend = 0.12 * (ends[::-1] in roads) + 0.3 * lane
-            style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 9}
+            style: dict[str, Any] = {
+                "arrowstyle": "-|>",
+                "connectionstyle": f"arc3,rad={bend}",
+                "mutation_scale": 9,
+            }
             arrow = FancyArrowPatch(*spots[list(ends)], color=colour, lw=width, shrinkA=9, shrinkB=9, **style)
             ax.add_patch(arrow)
         box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "grey"}

@@ -160,6 +160,11 @@ def test_a_faulty_model_is_explained(document, message):
         robustcheck.load(document)
 
 
+def test_an_astronomical_cost_is_refused():
+    with pytest.raises(InputError, match="exceeds the limit"):
+        robustcheck.certify(road("x^999999"))
+
+
 def test_a_multigraph_keeps_parallel_edges_and_takes_sympy():
     graph, x = nx.MultiDiGraph(), sympy.Symbol("x")
     graph.add_edge((0, 0), np.int64(1), cost=x / 2, name=object())

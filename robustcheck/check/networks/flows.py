@@ -14,14 +14,16 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.check.certificate import require
-from robustcheck.errors import InvalidCertificate, shorten
+from robustcheck.errors import InputError, InvalidCertificate, shorten
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.intervals import Interval
+from robustcheck.formulas.printing import describe
 from robustcheck.models.networks.costs import cost_at
 from robustcheck.models.networks.graph import Tree
 from robustcheck.models.networks.network import Network
 
 MAX_DIGITS = 2000
+MAX_COST = fmpq(10) ** 300
 KEPT_NODES = 2_000_000  # in remembered trees, which bounds their memory
 _WHOLE = re.compile(f"[0-9]{{1,{MAX_DIGITS}}}")
 
@@ -69,8 +71,11 @@ class Flow:
         self.gap = self._gap()
 
     def cost(self, formula: Expr, amount: int) -> Interval:
-        low, high = found = cost_at(formula, fmpq(amount, self.flow_scale))
-        require(found.bounded, "a link's cost is too large to enclose")
+        low, high = cost_at(formula, fmpq(amount, self.flow_scale))
+        if high > MAX_COST:
+            raise InputError(
+                f"the cost {describe(formula)} exceeds the limit of 1e300 at flows that it may carry"
+            )
         return Interval(low * self.cost_scale, high * self.cost_scale)
 
     def _load(self, origin: int, steps: Any) -> dict[int, int]:

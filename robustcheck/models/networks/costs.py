@@ -1,5 +1,7 @@
 """Link costs: formulas in the link's own flow x."""
 
+from typing import Any
+
 from flint import fmpq, fmpq_poly
 
 from robustcheck.errors import DomainError, InputError, Undecided
@@ -46,7 +48,7 @@ def _plainly_admissible(cost: Expr) -> bool:
 
 def _same_sign(slope: Expr) -> Expr:
     """A rational polynomial as the product of its odd factors: intervals cannot see past a touching zero."""
-    terms = expand(slope, MAX_DEGREE)
+    terms: Any = expand(slope, MAX_DEGREE)
     if not terms or not all(isinstance(value, fmpq) for value in terms.values()):
         return slope
     content, factors = fmpq_poly([terms.get((FLOW,) * k, ZERO) for k in range(MAX_DEGREE + 1)]).factor()

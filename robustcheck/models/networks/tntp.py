@@ -14,7 +14,7 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.expression import ZERO
-from robustcheck.formulas.reals import approximate
+from robustcheck.formulas.reals import approximate, to_float
 from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import Document, plain, rational
 from robustcheck.models.files import read_text
@@ -73,8 +73,8 @@ def read_positions(path: str | os.PathLike[str]) -> dict[str, tuple[float, float
             if fields and (index or fields[0].isdigit()):
                 if len(fields) < 3:
                     raise InputError(f"{place}: expected a node and two coordinates")
-                across, up = (max(min(_number(part, place), 10**100), -(10**100)) for part in fields[1:3])
-                found[str(_whole(fields[0], place))] = float(across), float(up)
+                across, up = (to_float(_number(part, place)) for part in fields[1:3])
+                found[str(_whole(fields[0], place))] = across, up
     return found
 
 

@@ -10,6 +10,7 @@ INTERPRETED_STEPS = 1_500_000  # about what the interpreter does while the compi
 
 
 def _sweep(
+    sweeps: int,
     starts: Any,
     links: Any,
     signs: Any,
@@ -20,7 +21,6 @@ def _sweep(
     cost: Any,
     flow: Any,
     moved: Any,
-    sweeps: int,
 ) -> None:
     """Coordinate descent on the Beckmann potential, with each link's cost linearised.
 
@@ -66,11 +66,11 @@ class Balancer:
         """The new route flows, and the amount that each row of the sparse matrix `swaps` has moved."""
         indices = [np.asarray(part, np.int64) for part in (swaps.indptr, swaps.indices, minor, major)]
         fixed = [*indices[:2], swaps.data, *indices[2:], abs(swaps) @ slope, slope]
-        arrays = [*fixed, cost.copy(), flow.copy(), np.zeros(len(minor))]
+        arrays: list[Any] = [*fixed, cost.copy(), flow.copy(), np.zeros(len(minor))]
         self.steps += sweeps * (swaps.nnz + 4 * len(minor))
         if self.steps > INTERPRETED_STEPS:
-            _compiled()(*arrays, sweeps)
+            _compiled()(sweeps, *arrays)
         else:
             arrays = [array.tolist() for array in arrays]
-            _sweep(*arrays, sweeps)  # type: ignore[call-arg]
+            _sweep(sweeps, *arrays)
         return np.asarray(arrays[-2]), np.asarray(arrays[-1])

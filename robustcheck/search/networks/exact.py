@@ -101,12 +101,12 @@ def _pivoted(network: Network, routing: Routing) -> Iterator[Routing]:
             routing[cheaper] = ZERO
         if len(swaps := _swaps(routing)) > MAX_SWAPS:
             return
-        amounts, length = _newton_step(network, routing, costs, swaps)
+        amounts, limits = _newton_step(network, routing, costs, swaps)
         change = dict.fromkeys(routing, ZERO)
         for (gaining, losing), amount in zip(swaps, amounts, strict=True):
             change[gaining] += amount
             change[losing] -= amount
-        length = min([routing[path] / -step for path, step in change.items() if step < 0] + length)
+        length = min([routing[path] / -step for path, step in change.items() if step < 0] + limits)
         routing = {path: flow for path, step in change.items() if (flow := routing[path] + length * step)}
 
 
