@@ -16,6 +16,7 @@ from robustcheck.errors import InputError, unknown
 from robustcheck.models.documents import Document
 from robustcheck.models.files import write_file
 from robustcheck.models.learning.setup import KEYS, setup_of
+from robustcheck.models.recursions.learner import DEFAULTS
 from robustcheck.reporting.progress import progress_bar
 from robustcheck.simulation.runs import CONTRADICTS, Job, Outcome
 
@@ -126,16 +127,27 @@ def simulate(
 
     `model`, `at`, `norm` and `parameters` are as for `certify`; a result of `certify` or `find` is checked as it
     is. `options` are the keys of a learning setup, such as `step_size`, `noise`, `regularizer` and `feedback`.
+    With `algorithm="learner"`, or a result of `learner` as the model, they are those of `learner`.
     A run depends only on `seed` and its number, counted from `first_run`. The first `trajectories` runs (all, if
     True) keep every `every`-th iterate. With `check=False` nothing is certified, and an open start is y = 0.
     """
     options = {key: value for key, value in options.items() if value is not None}
     tntp = {key: options.pop(key) for key in _TNTP if key in options}
-    if strange := [key for key in options if key not in KEYS]:
-        raise unknown("option", strange[0], [*KEYS, *simulate.__annotations__])
+    if strange := [key for key in options if key not in (*KEYS, *DEFAULTS)]:
+        raise unknown("option", strange[0], [*KEYS, *DEFAULTS, *simulate.__annotations__])
     loaded: Any = load(model, parameters, **tntp)
     given = model if isinstance(model, Certificate) and at is None and not parameters else None
-    kind = "learner" if given and given.kind == "learner" else loaded.kind
+    kind, stated = loaded.kind, isinstance(model, Certificate) and model.kind == "learner"
+    if str(options.get("algorithm", "learner" * stated)).lower() == "learner":
+        kind = "learner"
+        options.pop("algorithm", None)
+        own = (model.question if stated else {}) | {
+            key: options.pop(key) for key in DEFAULTS if key in options
+        }
+        if not (stated and given and own == model.question):
+            from robustcheck.api.learner import learner
+
+            given = learner(loaded, **own)
     usual = _SIZES.get(kind, _RECURSION_SIZE)
     runs, steps = usual[0] if runs is None else runs, usual[1] if steps is None else steps
     kept = runs if trajectories is True else trajectories or 0
@@ -159,6 +171,12 @@ def simulate(
 
 def _options(model: Any, kind: str, options: Document) -> Document:
     """The options with their defaults, refused here if they are bad, before any time goes into certifying."""
+    if strange := [key for key in options if key not in KEYS]:
+        raise InputError(
+            f"{strange[0]} is an option of the algorithm 'learner'; a model file has its own {strange[0]}"
+        )
+    if kind == "learner" and (strange := [key for key in options if key != "distribution"]):
+        raise InputError(f"the learner takes {', '.join(DEFAULTS)} and distribution, not {strange[0]}")
     if kind in ("game", "finite"):
         from robustcheck.models.learning.dynamics import default_regularizer
 
@@ -180,6 +198,10 @@ def _outcome(model: Any, kind: str, certificate: Any, job: Job, options: Documen
         from robustcheck.simulation import networks
 
         return networks.cross_check(model, certificate, job, options)
+    if kind == "learner":
+        from robustcheck.simulation.recursions import learner
+
+        return learner.cross_check(certificate, job, setup.distribution)
     if kind in ("recursion", "mdp"):
         from robustcheck.simulation.recursions import checks
 

@@ -23,12 +23,17 @@ from robustcheck.errors import InputError
 @click.option("--regularizer", metavar="euclidean|entropy|sqrt", help="Or a kernel, as a formula in x.")
 @click.option("--two-sided", is_flag=True, default=None, help="On a box, apply the kernel at both bounds.")
 @click.option("--feedback", metavar="gradient|payoff|exact", help="What the players observe.")
-@click.option("--algorithm", metavar="ftrl|mirror-descent", help="The update (default ftrl).")
+@click.option("--algorithm", metavar="ftrl|mirror-descent|learner", help="The update (default ftrl).")
 @click.option("--start", metavar="POINT", help="The first action.")
 @click.option("--dual-start", metavar="SCORES", help="The first scores, in place of --start.")
 @click.option("--radius", metavar="NUMBER", help="The first sampling radius of payoff feedback.")
 @click.option("--radius-exponent", metavar="P", help="The radius falls like 1/t^P (default 1/4).")
 @click.option("--pivot", metavar="POINT", help="The inner point towards which samples are pulled.")
+@click.option("--step", metavar="FORMULA", help="The learner's step size in n (default 1/n).")
+@click.option(
+    "--updates", metavar="SCHEDULE", help="Which of the learner's players updates (default uniform)."
+)
+@click.option("--clock", metavar="local|global", help="What the learner's n counts (default local).")
 @click.option("--trajectories", type=int, default=0, metavar="N", help="Keep the paths of the first N runs.")
 @click.option(
     "--every", type=int, metavar="K", help="Keep every K-th iterate of a path (default: about 1,000)."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from robustcheck.simulation.runs import Job, Runs
 MOST_BYTES = 8 * 2**30  # of results
 
 
-class Algorithm(Protocol):
+class Algorithm:
     """Traces the dynamics of one block of runs. Its constructor traces their start."""
 
     x: Array
 
     def advance(self, t: Value) -> None:
         """Step from time t to t + 1."""
+        raise NotImplementedError
 
     def observe(self, t: Value) -> None:
         """Finish x_t, and show the `Watch` whatever has changed."""

@@ -146,8 +146,8 @@ class Formulas:
         if self._straight:
             used = set(walk(self._groups[0]))
             values = {symbol: slots[i] for i, symbol in enumerate(self._symbols) if symbol in used}
-            for i, value in enumerate(written_out(k, self._groups[0], values)):
-                self._outputs[i] = value
+            for place, value in enumerate(written_out(k, self._groups[0], values)):
+                self._outputs[place] = value
             return self._outputs
         starts, lines = k.data(self._starts, int), k.data([(0, 0, 0), *self._lines], int)
         operands, weights, constants = (

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from robustcheck.simulation.engine.values import WORD, Array, Operand, Value
 
 GOLDEN = 0x9E3779B97F4A7C15
 NOISE, CHOICES = 0, 1  # the purposes
+UNITS = {"gaussian": 1.0, "uniform": math.sqrt(3), "sign": 1.0}  # the factors that give a draw variance 1
 
 
 def keys(seed: int, purpose: int) -> np.ndarray:
@@ -114,7 +116,7 @@ class Noise:
 class Choices:
     """Draws from rows of (outcome, probability) in constant time, by Walker's alias method."""
 
-    def __init__(self, k: Kernel, rows: Sequence[Sequence[tuple[int, float]]]) -> None:
+    def __init__(self, k: Kernel, rows: Sequence[Sequence[tuple[int, SupportsFloat]]]) -> None:
         cuts: list[float] = []
         outcomes: list[int] = []
         for row in rows:

@@ -8,7 +8,7 @@ import numpy as np
 
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.learning.dynamics import Dynamics
-from robustcheck.simulation.engine.driver import Watch, drive
+from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import power
 from robustcheck.simulation.engine.values import WORD, Array, Value
 from robustcheck.simulation.games.choices import ChoiceMaps, branches
@@ -46,7 +46,7 @@ def play(
     return drive(job, names, target, learner, scalar=branches(dynamics.sets, setup.regularizer))
 
 
-class _Learning:
+class _Learning(Algorithm):
     def __init__(
         self,
         dynamics: Dynamics,
@@ -84,9 +84,6 @@ class _Learning:
         for number, region in enumerate(self._regions):
             first = _outside(region, self._y, t) & self._exits[number].equals(0) & watch.sound()
             self._exits[number] = first.select(t, self._exits[number])
-
-    def measure(self, checkpoint: Value) -> None:
-        pass
 
     def finish(self) -> None:
         self._watch.save_all("final_scores", self._y, self._watch.size)

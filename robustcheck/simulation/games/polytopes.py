@@ -21,7 +21,8 @@ from robustcheck.simulation.games.choices import Own
 from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot, solve_definite
 from robustcheck.simulation.games.kernels import MOST_ITERATIONS, Theta, root
 
-TOLERANCE, ROUNDING, FAILURE = 1e-13, 1e-15, 1e6  # as in `projection`
+TOLERANCE, FAILURE = 1e-12, 1e-8  # on the relations, relative to the largest slack
+ROUNDING = 4e-15
 
 
 class _Geometry(NamedTuple):
@@ -64,7 +65,7 @@ class SlackBalance:
         self._counts, (slacks, relations) = k.data(counts, int), map(int, counts.max(axis=0))
         self._tops = k.data([to_float(regularizer.reach(actions)) for actions in sets])
         self._offsets = k.filled(int(counts[:, 0].sum()), 0.0)  # Cᵀλ
-        self._scores, self._gaps, self._rates, self._line = (k.rows(slacks) for _ in range(4))
+        self._given, self._scores, self._gaps, self._rates, self._line = (k.rows(slacks) for _ in range(5))
         self._residual, self._hessian = k.rows(relations), k.rows(relations**2)
 
     def __call__(self, player: Index, own: Own) -> None:
@@ -75,39 +76,38 @@ class SlackBalance:
         count, equations, top = self._counts[2 * player], self._counts[2 * player + 1], self._tops[player]
         offsets, reach = self._offsets.part(self._tables[1][1][player]), k.cell(0.0)
         for j in k.span(0, count):
-            scores[j] = dot(inverse.part(j * n), own.y, n)
-            reach.raise_to(abs(scores[j]))
+            self._given[j] = given = dot(inverse.part(j * n), own.y, n)
+            scores[j] = given + offsets[j]  # Corrected in place, a large slack's score keeps its digits.
+            reach.raise_to(abs(given))
         ceiling = self._theta.slopes(top)[0]
-        tolerance = top * (reach.get() * ROUNDING + TOLERANCE)
         error, rounds = k.cell(0.0), k.cell(0, WORD, 1)
         with k.loop() as only_if:
             for j in k.span(0, count):
-                slack, self._rates[j] = self._slack(scores[j] + offsets[j], top, ceiling)
+                slack, self._rates[j] = self._slack(scores[j], top, ceiling)
                 gaps[j] = slack - start[j]
             error.set(0.0)
             for i in k.span(0, equations):
                 self._residual[i] = dot(relations.part(i * count), gaps, count)
                 error.raise_to(abs(self._residual[i]))
             rounds.add(1)
-            unsolved = error.get() > tolerance
+            unsolved = error.get() > top * TOLERANCE
             only_if(unsolved & (rounds.get() < MOST_ITERATIONS))
             self._direction(relations, count, equations, error.get() / (reach.get() + abs(ceiling) + 1))
-            length = self._line_search(offsets, start, count, top, ceiling)
+            length = self._line_search(start, count, top, ceiling)
             for j in k.span(0, count):
-                offsets[j] = unsolved.select(self._line[j].times_plus(length, offsets[j]), offsets[j])
-        for i in k.range(n):
+                scores[j] = unsolved.select(self._line[j].times_plus(length, scores[j]), scores[j])
+        for i in k.span(0, n):
             own.x[i] = centre[i]
             if own.back:
                 own.back[i] = 0.0
         for j in k.span(0, count):
+            offsets[j] = scores[j] - self._given[j]
             add_multiple(own.x, gaps[j], inverse.part(j * n), n)
             if own.back:
-                slope = (scores[j] + offsets[j]).at_least(k.number(self._theta.floor))
+                slope = scores[j].at_least(k.number(self._theta.floor))
                 add_multiple(own.back, slope, weights.part(j * n), n)
-        for i in k.range(n):
-            own.x[i] = (error.get() <= tolerance * FAILURE).select(
-                self._box.clip(player, i, own.x[i]), math.nan
-            )
+        for i in k.span(0, n):
+            own.x[i] = (error.get() <= top * FAILURE).select(self._box.clip(player, i, own.x[i]), math.nan)
 
     def _slack(self, score: Value, top: Value, ceiling: Value) -> tuple[Value, Value]:
         """(θ')⁻¹, continued as a line past θ'(top) = `ceiling`, where no solution lies."""
@@ -115,7 +115,7 @@ class SlackBalance:
         return (score - ceiling).at_least(0.0).times_plus(rate, slack), rate
 
     def _direction(self, relations: Array, count: Value, equations: Value, ridge: Value) -> None:
-        """Newton's move of the offsets. The ridge keeps it to the size of the scores where slacks are 0."""
+        """Newton's move of the scores. The ridge keeps it to the size of the scores where slacks are 0."""
         k, hessian, line = self._kernel, self._hessian, self._line
         for a in k.span(0, equations):
             for j in k.span(0, count):
@@ -130,20 +130,20 @@ class SlackBalance:
         for a in k.span(0, equations):
             add_multiple(line, -self._residual[a], relations.part(a * count), count)
 
-    def _line_search(self, offsets: Array, start: Array, count: Value, top: Value, ceiling: Value) -> Value:
+    def _line_search(self, start: Array, count: Value, top: Value, ceiling: Value) -> Value:
         """How much of the move to make. It solves for the largest change of a score, which has a natural scale."""
         k, line = self._kernel, self._line
         longest = k.cell(1e-300)
         for j in k.span(0, count):
             longest.raise_to(abs(line[j]))
         unit = 1 / longest.get()
-        flat_enough = abs(dot(line, self._gaps, count)) * unit * 0.1
+        flat_enough = abs(dot(line, self._gaps, count)) * unit * 0.1 + top * ROUNDING
 
         def derivative(change: Value) -> tuple[Value, Value]:
             value, slope = k.cell(0.0), k.cell(0.0)
             for j in k.span(0, count):
                 move = line[j] * unit
-                slack, rate = self._slack(move.times_plus(change, self._scores[j] + offsets[j]), top, ceiling)
+                slack, rate = self._slack(move.times_plus(change, self._scores[j]), top, ceiling)
                 value.add(move * (slack - start[j]))
                 slope.add(move * move * rate)
             return (abs(value.get()) <= flat_enough).select(0.0, value.get()), slope.get()

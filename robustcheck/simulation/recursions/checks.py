@@ -1,6 +1,6 @@
 """Runs a recursion or a decision process, and holds the runs against its certificate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,11 @@ from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.recursions.findings import Evidence
+from robustcheck.simulation.recursions.findings import Limit, findings
 from robustcheck.simulation.recursions.flow import Flow
 from robustcheck.simulation.recursions.iterate import iterate
 from robustcheck.simulation.recursions.qlearning import learn
-from robustcheck.simulation.runs import INCONCLUSIVE, Finding, Job, Outcome, Runs
+from robustcheck.simulation.runs import Job, Outcome
 
 
 def cross_check(
@@ -41,8 +41,17 @@ def cross_check(
         if model.kind == "mdp"
         else (model.variables, model.drift)
     )
-    gain = (model, _box([claims["gain_bounds"]])) if claims.get("gain_bounds") else None
-    return Outcome(runs, findings(runs, Flow(lambda k: Formulas(k, symbols, h)), claims, box, gain), settings)
+    flow, limits = Flow(lambda k: Formulas(k, symbols, h)), []
+    if box is not None:
+        limits.append(Limit("limit", "The distance from the limit", lambda x: outside(x, box)))
+    elif claims["convergence"] != "unproved":
+        limits.append(at_rest(flow))
+    if claims.get("gain_bounds"):
+        gain = _box([claims["gain_bounds"]])
+        limits.append(
+            Limit("gain", "The distance of f(Q) from the gain", lambda x: outside(_estimates(model, x), gain))
+        )
+    return Outcome(runs, findings(runs, flow, claims["verdict"] == "bounded", limits), settings)
 
 
 def timing_settings(model: Any) -> dict[str, str]:
@@ -54,7 +63,7 @@ def _box(sides: Sequence[Sequence[str]]) -> np.ndarray:
     return np.array([[to_float(fmpq(end)) for end in side] for side in sides]).T
 
 
-def _outside(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+def outside(points: np.ndarray, box: np.ndarray) -> np.ndarray:
     return np.abs(points - np.clip(points, *box)).max(axis=1)
 
 
@@ -65,26 +74,5 @@ def _estimates(model: MDP, points: np.ndarray) -> np.ndarray:
     return to_float(f.weight) * level[:, None]
 
 
-def findings(
-    runs: Runs,
-    flow: Flow,
-    claims: Mapping[str, Any],
-    box: np.ndarray | None,
-    gain: tuple[MDP, np.ndarray] | None = None,
-) -> list[Finding]:
-    """`box` holds the limit, if one is claimed, and `gain` bounds the limit of a process's f(Q)."""
-    if not len(runs.extras["states"]):
-        return [
-            Finding("boundedness", INCONCLUSIVE, "The cross-check follows the first runs; start from run 0.")
-        ]
-    bounded, evidence = claims["verdict"] == "bounded", Evidence(runs, flow)
-    with np.errstate(all="ignore"):
-        found = [evidence.boundedness(bounded)]
-        if bounded and box is not None:
-            found.append(evidence.limit("limit", "The distance from the limit", lambda x: _outside(x, box)))
-        elif bounded and claims["convergence"] != "unproved":
-            found.append(evidence.limit("limit", "‖h(x)‖∞", lambda x: np.abs(flow.drift(x)).max(axis=1)))
-        if bounded and gain:
-            what = "The distance of f(Q) from the gain"
-            found.append(evidence.limit("gain", what, lambda x: _outside(_estimates(gain[0], x), gain[1])))
-        return [*found, evidence.tracking(bounded)]
+def at_rest(flow: Flow) -> Limit:
+    return Limit("limit", "‖h(x)‖∞", lambda x: np.abs(flow.drift(x)).max(axis=1))

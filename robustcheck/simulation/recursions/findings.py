@@ -5,8 +5,9 @@ only where the ODE, solved from their own iterates, cannot account for what they
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +31,28 @@ def _median(values: np.ndarray) -> float:
     return float(np.sort(np.where(np.isnan(values), np.inf, values))[len(values) // 2])
 
 
-class Evidence:
-    """The runs of one recursion, and its ODE. Call its methods with NumPy's warnings off."""
+class Limit(NamedTuple):
+    """A claim that `error`, which maps points to numbers and is called `what`, tends to 0."""
+
+    claim: str
+    what: str
+    error: Callable[[np.ndarray], np.ndarray]
+
+
+def findings(runs: Runs, flow: Flow, bounded: bool, limits: Sequence[Limit]) -> list[Finding]:
+    """What the runs say of the claims. Where `bounded` is not claimed, the findings only describe them."""
+    if not len(runs.extras["states"]):
+        return [
+            Finding("boundedness", INCONCLUSIVE, "The cross-check follows the first runs; start from run 0.")
+        ]
+    evidence = _Evidence(runs, flow)
+    with np.errstate(all="ignore"):
+        reached = [evidence.limit(*limit) for limit in limits if bounded]
+        return [evidence.boundedness(bounded), *reached, evidence.tracking(bounded)]
+
+
+class _Evidence:
+    """The runs of one recursion, and its ODE."""
 
     def __init__(self, runs: Runs, flow: Flow) -> None:
         self.runs, self.flow, self.times = runs, flow, runs.checkpoints
@@ -114,7 +135,6 @@ class Evidence:
         return None
 
     def limit(self, claim: str, what: str, error: Callable[[np.ndarray], np.ndarray]) -> Finding:
-        """`error` maps points to how far each is from the claim; `what` names it."""
         if self.end != self.last or self.times[-1] < 100:
             return Finding(claim, INCONCLUSIVE, "The runs are too short, or overflowed.")
         windows = [range(self.before(c, 2), c + 1) for c in (self.before(self.last, 30), self.last)]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from robustcheck.simulation.engine.driver import Watch, drive
+from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.kernel import Kernel
 from robustcheck.simulation.engine.values import Array, Value
 from robustcheck.simulation.runs import Job
@@ -49,7 +49,7 @@ class Flow:
         return float(np.sqrt((((there - here) / sizes) ** 2).sum(axis=1).mean()))
 
 
-class _Solver:
+class _Solver(Algorithm):
     def __init__(self, drift: Callable[[Kernel], Drift], table: np.ndarray, watch: Watch) -> None:
         k, size = watch.kernel, watch.size
         self._watch, self._drift = watch, drift(k)
@@ -71,12 +71,6 @@ class _Solver:
         for i in k.span(0, size):
             self.x[i] = trial[i] = self._sum[i]
             self._watch.require_finite(self.x[i])
-
-    def observe(self, t: Value) -> None:
-        pass
-
-    def measure(self, checkpoint: Value) -> None:
-        pass
 
     def finish(self) -> None:
         self._watch.save_all("slope", self._slope, self._watch.size)

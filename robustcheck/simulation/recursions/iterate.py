@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.recursions.recursion import Recursion
-from robustcheck.simulation.engine.driver import Watch, drive
+from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.formulas import Formulas, cost
-from robustcheck.simulation.engine.generator import Noise
+from robustcheck.simulation.engine.generator import UNITS, Noise
 from robustcheck.simulation.engine.values import Index, Value
 from robustcheck.simulation.recursions.timing import RANDOM, Timing
 from robustcheck.simulation.runs import Job, Runs
@@ -34,14 +35,14 @@ def iterate(
     return drive(job, model.names, target, algorithm, scalar=apart and model.schedule.kind in RANDOM)
 
 
-class _Iteration:
-    def __init__(self, model: Recursion, groups: list, distribution: str, watch: Watch) -> None:
+class _Iteration(Algorithm):
+    def __init__(self, model: Recursion, groups: list[list[Expr]], distribution: str, watch: Watch) -> None:
         k = watch.kernel
         self._watch, self._synchronous, self._apart = watch, model.schedule.kind == "all", len(groups) > 1
-        self._timing = Timing(watch, model.schedule, model.clock, model.step, model.counter)
+        self._timing = Timing(watch, model, watch.size)
         self._terms = Formulas(k, [*model.variables, model.counter], *groups)
         self._noise = Noise(watch.run, watch.job.seed, distribution, watch.size if self._synchronous else 1)
-        self._unit = 3**0.5 if distribution == "uniform" else 1.0
+        self._unit = UNITS[distribution]
         self.x, start = self._terms.inputs, k.data(list(map(to_float, model.start)))
         for i in k.range(watch.size):
             self.x[i] = start[i]
@@ -65,11 +66,5 @@ class _Iteration:
             for i in watch.kernel.range(watch.size):
                 update(i, i, draws[i])
 
-    def observe(self, t: Value) -> None:
-        pass
-
     def measure(self, checkpoint: Value) -> None:
         self._timing.measure(checkpoint, self.x)
-
-    def finish(self) -> None:
-        pass

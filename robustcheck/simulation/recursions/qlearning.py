@@ -11,7 +11,7 @@ import numpy as np
 
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.recursions.mdp import MDP
-from robustcheck.simulation.engine.driver import Watch, drive
+from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import log_of_normal
 from robustcheck.simulation.engine.generator import Choices
 from robustcheck.simulation.engine.values import WORD, Index, Value
@@ -24,11 +24,11 @@ def learn(model: MDP, job: Job, *, target: Sequence[float] | np.ndarray | None =
     return drive(job, model.names, target, partial(_Learning, model))
 
 
-class _Learning:
+class _Learning(Algorithm):
     def __init__(self, model: MDP, watch: Watch) -> None:
         k = watch.kernel
         self._watch, self._model, self._kind = watch, model, model.reference.kind
-        self._timing = Timing(watch, model.schedule, model.clock, model.step, model.counter)
+        self._timing = Timing(watch, model, watch.size)
         self._moves = Choices(k, model.transitions)
         self._rewards, self._first = k.data(list(map(to_float, model.rewards))), k.data(model.first, int)
         counts = np.diff(model.first)
@@ -105,12 +105,6 @@ class _Learning:
             join = {"sum": Value.__add__, "max": Value.at_least, "min": Value.at_most}[self._kind]
             level.set(join(level.get(), rows[i + 1]))
 
-    def observe(self, t: Value) -> None:
-        pass
-
     def measure(self, checkpoint: Value) -> None:
         self._timing.measure(checkpoint, self.x)
         self._watch.saver("gain", len(self._watch.job.checkpoints))(checkpoint, self._gain())
-
-    def finish(self) -> None:
-        pass

@@ -1,8 +1,9 @@
 """Who is updated when, with which step size, and how much time the ODE has had."""
 
 from robustcheck.errors import InputError
-from robustcheck.formulas.expression import Expr, Node
-from robustcheck.models.recursions.schedule import Schedule
+from robustcheck.models.recursions.learner import Learner
+from robustcheck.models.recursions.mdp import MDP
+from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.simulation.engine.driver import Watch
 from robustcheck.simulation.engine.formulas import written_out
 from robustcheck.simulation.engine.generator import CHOICES, Choices, Generator
@@ -15,26 +16,26 @@ RANDOM = ("independent", "markov", "behaviour")
 class Timing:
     """Adds to `Runs.extras`, for the followed runs at each checkpoint:
 
-    "states" (flat, by checkpoint), "ode_time" (the sum of all steps over the dimension, in which Theorem 3's
+    "states" (flat, by checkpoint), "ode_time" (the sum of all steps over the number of components, in which Theorem 3's
     ODE is ẋ = h) and "squares" (the sum of the squared steps).
     """
 
-    def __init__(self, watch: Watch, schedule: Schedule, clock: str, step: Expr, counter: Node) -> None:
-        if schedule.kind == "adaptive":
+    def __init__(self, watch: Watch, model: Recursion | MDP | Learner, components: int) -> None:
+        if (schedule := model.schedule).kind == "adaptive":
             raise InputError("updates: an adaptive schedule is not described, so it cannot be simulated")
         k = watch.kernel
-        self._watch, self._kind, self._step, self._counter = watch, schedule.kind, step, counter
-        self._local = clock == "local" and schedule.kind != "all"
+        self._watch, self._kind, self._step, self._counter = watch, schedule.kind, model.step, model.counter
+        self._components, self._local = components, model.clock == "local" and schedule.kind != "all"
         self.generator = Generator(watch.run, watch.job.seed, CHOICES)
         width = k.width if self._kind in RANDOM else 1
         self._place, self._rounds = k.cell(0, WORD, width), k.cell(1.0, width=1)
         self._elapsed, self._squares = k.cell(0.0, width=width), k.cell(0.0, width=width)
         if self._kind in RANDOM:
-            self._choices, self._counts = Choices(k, schedule.rows), k.filled(watch.size, 0.0)
+            self._choices, self._counts = Choices(k, schedule.rows), k.filled(components, 0.0)
 
     def pick(self) -> Value:
         """The component of this step, on any schedule but "all" and "behaviour"."""
-        place, size = self._place.get(), self._watch.size
+        place, size = self._place.get(), self._components
         if self._kind == "independent":
             return self._choices.draw(self.generator, 0)
         if self._kind == "markov":
@@ -73,6 +74,6 @@ class Timing:
             save = watch.saver("states", times * watch.size, runs=followed)
             for i in k.range(watch.size):
                 save(checkpoint * watch.size + i, x[i])
-            elapsed = self._elapsed.get() / float(1 if self._kind == "all" else watch.size)
+            elapsed = self._elapsed.get() / float(1 if self._kind == "all" else self._components)
             watch.saver("ode_time", times, runs=followed)(checkpoint, elapsed)
             watch.saver("squares", times, runs=followed)(checkpoint, self._squares.get())
