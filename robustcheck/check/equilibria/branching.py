@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from robustcheck.check.equilibria.field import Field
+from robustcheck.check.equilibria.field import game_box
+from robustcheck.check.equilibria.sums import with_sums
 from robustcheck.errors import DomainError
-from robustcheck.formulas.expression import ZERO, Expr, Node, substitute, variable, variables
+from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, variable, variables, walk
 from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges
-from robustcheck.formulas.reals import bounds
+from robustcheck.formulas.reals import Evaluation, bounds
+from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Vector, inner
 
 NEAR = Interval(-fmpq(1, 2**200), fmpq(1, 2**200))
@@ -44,20 +46,46 @@ def _hull(sides: Sequence[Interval]) -> Interval:
     return sides[0] if len(sides) == 1 else Interval(min(s.low for s in sides), max(s.high for s in sides))
 
 
+def _terms(game: Game) -> dict[Node, Node]:
+    """The variables, and the functions of one variable in v that are defined on the whole box."""
+    found, ranges = {symbol: symbol for symbol in game.variables}, Ranges(game_box(game))
+    for node in walk(slope for player in game.players for slope in player.gradient):
+        below = {found.get(child) for child in node.children if not child.constant}
+        symbol = below.pop() if len(below) == 1 and not node.kinked else None
+        if symbol and (not node.partial or _range(ranges, node).bounded):
+            found[node] = symbol
+    return found
+
+
+def _unit(parts: Sequence[Sequence[Interval]]) -> fmpq:
+    """A number of which a sum is a whole multiple at every vertex, or zero."""
+    unit = ZERO
+    for side in (side for own in parts for side in own):
+        if side.low != side.high or unit.q.bit_length() > 64:
+            return ZERO
+        unit = fmpq(unit.p.gcd(side.low.p), unit.q.lcm(side.low.q))
+    return unit
+
+
 class Branching:
     """`run()` reaches every robust vertex, and perhaps some others and some twice."""
 
-    def __init__(self, field: Field, blocks: Sequence[Block]) -> None:
-        self.blocks, self.slopes = blocks, dict(zip(field.symbols, field.functions, strict=True))
+    def __init__(self, game: Game, blocks: Sequence[Block]) -> None:
+        terms = _terms(game)
+        functions, sums = with_sums(game, terms)
+        self.blocks, self.slopes = blocks, dict(zip(game.variables, functions, strict=True))
         self.corners = [[list(map(bounds, vertex)) for vertex in block.vertices] for block in blocks]
-        self.parts = {  # what each vertex of each block adds to each sum
-            name: [
-                [bounds(inner(own, vertex)) for vertex in block.vertices]
-                for block in blocks
-                for own in [{k: weights[x] for k, x in enumerate(block.symbols) if x in weights}]
+        self.parts: dict[Node, list[list[Interval]]] = {}  # what each vertex of each block adds to each sum
+        owner = {symbol: b for b, block in enumerate(blocks) for symbol in block.symbols}
+        for name, weights in sums.items():
+            shares: list[list[tuple[fmpq, Expr]]] = [[] for _ in blocks]
+            for term, weight in weights.items():
+                shares[owner[terms[term]]].append((weight, term))
+            self.parts[name] = [
+                [bounds(Evaluation(dict(zip(block.symbols, x, strict=True)))(share)) for x in block.vertices]
+                for block, share in zip(blocks, map(linear, shares), strict=True)
             ]
-            for name, weights in field.sums.items()
-        }
+        self.units = {name: _unit(parts) for name, parts in self.parts.items()}
         self.readers: dict[Node, list[int]] = {}
         for b, block in enumerate(blocks):
             for symbol in variables(*(self.slopes[x] for x in block.symbols)):
@@ -103,6 +131,8 @@ class Branching:
             sides = [_hull([own[k] for k in kept]) for own, kept in zip(parts, region.options, strict=True)]
             low, high = (sum(ends, ZERO) for ends in zip(*sides, strict=True))
             allowed = region.box[name].meet(Interval(low, high))
+            if unit := self.units[name]:
+                allowed = Interval((allowed.low / unit).ceil() * unit, (allowed.high / unit).floor() * unit)
             if allowed.low > allowed.high:
                 return False
             self._restrict(region, name, allowed)
@@ -155,13 +185,15 @@ class Branching:
         return True
 
     def _split(self, region: _Region) -> list[_Region]:
-        """Halve a sum that is wider than any one block can move it; failing that, branch on a block."""
+        """Halve a sum that is wide beside what a typical block adds to it; failing that, branch on a block."""
         undecided = [b for b, options in enumerate(region.options) if len(options) > 1]
-        widths = {}
+        widths, sway = {}, dict.fromkeys(undecided, ZERO)
         for name, parts in self.parts.items():
-            sides = [_hull([parts[b][k] for k in region.options[b]]) for b in undecided]
-            if step := max(side.high - side.low for side in sides):
-                widths[name] = (region.box[name].high - region.box[name].low) / step
+            sides = {b: _hull([parts[b][k] for k in region.options[b]]) for b in undecided}
+            if steps := {b: side.high - side.low for b, side in sides.items() if side.high > side.low}:
+                typical = sorted(steps.values())[len(steps) // 2]
+                widths[name] = (region.box[name].high - region.box[name].low) / typical
+                sway |= {b: sway[b] + step / typical for b, step in steps.items()}
         widest = max(widths, key=widths.__getitem__, default=None)
 
         def copies(count: int) -> list[_Region]:
@@ -170,12 +202,12 @@ class Branching:
                 for _ in range(count)
             ]
 
-        if widest is not None and widths[widest] > len(widths):
+        if widest is not None and 4 * widths[widest] > len(widths) ** 2:
             side, children = region.box[widest], copies(2)
             self._restrict(children[0], widest, Interval(side.low, side.middle))
             self._restrict(children[1], widest, Interval(side.middle, side.high))
             return children
-        b = min(undecided, key=lambda b: len(region.options[b]))
+        b = min(undecided, key=lambda b: (len(region.options[b]), -sway[b]))
         children = copies(len(region.options[b]))
         for child, option in zip(children, region.options[b], strict=True):
             self._keep(child, b, (option,))

@@ -1,6 +1,7 @@
 """Every robust equilibrium of a game over polytopes, by going through the vertices."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Block, Branching, Progress
-from robustcheck.check.equilibria.field import Field, field_of, once_per_game
+from robustcheck.check.equilibria.field import field_of, once_per_game
 from robustcheck.errors import DomainError, InputError, Undecided
+from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr
 from robustcheck.formulas.reals import Evaluation, compare, sign
 from robustcheck.models.games.action_sets import ActionSet
@@ -45,7 +47,7 @@ def census_of(game: Game) -> Census:
     kept = _kept(game)
     if not kept or kept[0].running:
         blocks = [block for player in game.players for block in _blocks(player.name, player.actions)]
-        kept[:] = [Census(blocks, _walk(field_of(game), blocks))]
+        kept[:] = [Census(blocks, _walk(game, blocks))]
     return kept[0]
 
 
@@ -88,8 +90,9 @@ def _blocks(name: str, actions: ActionSet) -> list[Block]:
     return [Block(actions.variables, vertices, edges)]
 
 
-def _walk(v: Field, blocks: Sequence[Block]) -> Progress:
+def _walk(game: Game, blocks: Sequence[Block]) -> Progress:
     """Arrays for an affine field on a box, unless shared sums make intervals the quicker."""
+    v = field_of(game)
     ends: list[Any] = [vertex[0] for block in blocks for vertex in block.vertices]
     plain = all(len(block.symbols) == 1 and len(block.vertices) == 2 for block in blocks)
     if plain and len(blocks) >= FEW_COORDINATES and not v.sums and v.affine is not None:
@@ -106,7 +109,7 @@ def _walk(v: Field, blocks: Sequence[Block]) -> Progress:
                 [[side * row[x] * half[x] if x in row else ZERO for x in v.symbols] for row, _, side in rows],
                 [side * sum((a * middle[x] for x, a in row.items()), c) for row, c, side in rows],
             )
-    return Branching(v, blocks).run()
+    return Branching(game, blocks).run()
 
 
 def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
@@ -124,6 +127,10 @@ def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
             if _is_undefined(player.payoff, value):
                 return
             doubt = f"player {player.name}: {error}"
+            with suppress(InputError, Undecided):  # Any gradient would have the slopes with the others fixed.
+                alone, here = value.restricted(player.payoff, player.variables), game.evaluation(profile)
+                found = gradient_at(alone, gradient(alone, player.variables), here, game.action_sets)
+                slopes.update(zip(player.variables, found, strict=True))
     for block, k in chosen:
         if block.symbols[0] in slopes:
             own = [slopes[symbol] for symbol in block.symbols]

@@ -16,9 +16,9 @@ from robustcheck.check.games.findings import Finding, margin_claim
 from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import ZERO, Node, walk
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, walk
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, ends, holds_on
-from robustcheck.formulas.reals import compare, rounded
+from robustcheck.formulas.reals import bounds, compare, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Player, Profile
 from robustcheck.models.games.polyhedra import inner
@@ -49,27 +49,16 @@ def assess_enclosed(
         nash = _best_reply(field_of(game), player, side, ranges, finding.verdict == "robust", cells)
         margin = margin_claim([finding], norm)
         players.append({"name": player.name, "verdict": finding.verdict, "nash": nash, "margin": margin})
-    error = max((box[x].high - box[x].low) / 2 for x in game.variables)
+    stated = {x: bounds(face.centre[x]).middle for x in game.variables}
+    error = max(max(box[x].high - at, at - box[x].low) for x, at in stated.items())
     return {
         "verdict": "robust" if all(finding.verdict == "robust" for finding in findings) else "not-robust",
         "nash": min({entry["nash"] for entry in players}, key=NASH.index),
         "margin": margin_claim(findings, norm),
         "binding": None,
-        "radius": str(
-            rounded(
-                error
-                + fmpq(1, 10**18) * _is_irrational(centre) * max(box[x].magnitude for x in game.variables),
-                up=True,
-                digits=1,
-            )
-        ),
+        "radius": str(rounded(error, up=True, digits=1)),
         "players": players,
     }
-
-
-def _is_irrational(profile: Profile) -> bool:
-    """Whether the stated point is itself rounded, to 20 digits."""
-    return any(isinstance(x, Node) for action in profile for x in action)
 
 
 def _is_settled(jumps: Sequence[Node], ranges: Ranges) -> bool:
@@ -140,20 +129,22 @@ def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust:
     slopes = [v.functions[v.place[x]] for x in player.variables]
     nodes = walk(slopes)
     fixed = {node: ranges(node) for node in nodes if node.op == "var"}
-    jumps, concavity = [node for node in nodes if node.op == "step"], curvature(v, directions(actions))
+    jumps, tests = [node for node in nodes if node.op == "step"], [curvature(v, directions(actions))]
+    if actions.directions is not None:  # Entropy's unbounded second derivatives are easier on the diagonal.
+        tests.append(curvature(v, [{x: ONE} for x in player.variables]))
 
     def over(cell: Box) -> Ranges:
         box = fixed | dict(cell)
         for name in v.sums.keys() & fixed.keys():
             for x in v.sums[name].keys() & at.keys():
-                box[name] = box[name].plus(cell[x].plus(at[x].scaled(fmpq(-1))).scaled(v.sums[name][x]))
+                box[name] = box[name].plus(cell[x].plus(at[x].scaled(MINUS_ONE)).scaled(v.sums[name][x]))
         found = Ranges(box, edges=True)
         for slope in slopes:
             found(slope)
         return found
 
     def is_concave(cell: Box) -> bool:
-        return _is_settled(jumps, found := over(cell)) and concavity(found) is not None
+        return _is_settled(jumps, found := over(cell)) and any(test(found) is not None for test in tests)
 
     def falls(cell: Box) -> bool:
         """With one variable: on the cell, the payoff falls with the distance from the equilibrium."""

@@ -62,7 +62,12 @@ def read_profile(game: Any, actions: Sequence[Sequence[str]]) -> Profile:
         return game.read_point(list(actions))
     profile = [list(map(_coordinate, action)) for action in actions]
     for player, action in zip(game.players, profile, strict=True):
-        player.actions.require_member(action)
+        if player.actions.shape == "box":
+            player.actions.require_member(action)
+        else:
+            require(
+                player.actions.violation(action) is None, f"player {player.name} is outside the action set"
+            )
     return profile
 
 

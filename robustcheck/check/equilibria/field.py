@@ -1,10 +1,10 @@
 """The gradient field v, written in the variables and a few sums that many players share.
 
 In Cournot's game v_i depends on q_i and the total Q alone, so the Jacobian is a diagonal matrix plus one of
-rank one. Finding the sums is a heuristic, but the rewriting is an identity whatever it finds.
+rank one.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any, TypeVar
@@ -12,15 +12,13 @@ from weakref import WeakKeyDictionary
 
 from flint import fmpq
 
+from robustcheck.check.equilibria.sums import Weights, with_sums
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
     ZERO,
     Expr,
     Node,
-    fold,
     linear,
-    operands,
-    rebuild,
     substitute,
     total,
     variable,
@@ -32,8 +30,6 @@ from robustcheck.formulas.polynomial import Polynomial, expand
 from robustcheck.models.games.game import Game
 
 T = TypeVar("T")
-Weights = dict[Node, fmpq]
-MAX_SUMS = 12
 
 
 def once_per_game(function: Callable[[Any], T]) -> Callable[[Any], T]:
@@ -124,21 +120,7 @@ class Field:
 @once_per_game
 def field_of(game: Game) -> Field:
     """v, in the order of `game.variables`."""
-    functions = [slope for player in game.players for slope in player.gradient]
-    sums, uses = _shared_sums(game)
-    memo: dict[Node, Expr] = {}
-
-    def rule(node: Node) -> Expr:
-        args = operands(node, memo)
-        if node not in uses:
-            return node if all(a is b for a, b in zip(args, node.args, strict=True)) else rebuild(node, args)
-        name, scale = uses[node]
-        less = [(-scale * weight, symbol) for symbol, weight in sums[name].items()]
-        return linear([*zip(node.data[1], args, strict=True), *less, (scale, name)], node.data[0])
-
-    if sums:
-        functions = [fold(f, rule, memo) if isinstance(f, Node) else f for f in functions]
-    return Field(game.variables, functions, sums)
+    return Field(game.variables, *with_sums(game, {symbol: symbol for symbol in game.variables}))
 
 
 @once_per_game
@@ -154,50 +136,3 @@ def formulas_of(game: Any) -> Game:
 def game_box(game: Game) -> dict[Node, Interval]:
     """A box around the product of the action sets."""
     return {symbol: side for player in game.players for symbol, side in player.actions.box.items()}
-
-
-def _shared_sums(game: Game) -> tuple[dict[Node, Weights], dict[Node, tuple[Node, fmpq]]]:
-    """Sums that two players' gradients hold, up to scale and own terms; and the multiple in each node."""
-    found: list[tuple[Weights, Collection[Node]]] = []  # with the variables of the player who met it first
-    shared: set[int] = set()
-    uses: dict[Node, tuple[int, fmpq]] = {}
-    visits: dict[Node, int] = {}
-    for player in game.players:
-        own, pending, seen = set(player.variables), list(player.gradient), set()
-        while pending:
-            node = pending.pop()
-            if not isinstance(node, Node) or not node.children or node in seen or visits.get(node) == 2:
-                continue
-            seen.add(node)
-            visits[node] = visits.get(node, 0) + 1
-            pending += node.children
-            if node.op != "add" or len(node.args) < 3:
-                continue
-            terms = zip(node.args, node.data[1], strict=True)
-            others = {arg: weight for arg, weight in terms if arg.op == "var" and arg not in own}
-            if len(others) < 3:
-                continue
-            for k, (weights, first) in enumerate(found):
-                if scale := _multiple(others, own, weights, first):
-                    weights.update({x: weight / scale for x, weight in others.items() if x not in weights})
-                    uses[node] = k, scale
-                    shared.update([] if first is own else [k])
-                    break
-            else:
-                if len(found) < MAX_SUMS:
-                    uses[node] = len(found), fmpq(1)
-                    found.append((others, own))
-    names = {k: variable(f"sum {k}") for k in sorted(shared)}  # No user's name holds a space.
-    multiples = {node: (names[k], scale) for node, (k, scale) in uses.items() if k in names}
-    return {name: found[k][0] for k, name in names.items()}, multiples
-
-
-def _multiple(
-    terms: Weights, own: Collection[Node], weights: Weights, first: Collection[Node]
-) -> fmpq | None:
-    common = next((symbol for symbol in terms if symbol in weights), None)
-    if common is None:
-        return None
-    scale = terms[common] / weights[common]
-    fits = all(w == scale * weights[x] if x in weights else x in first for x, w in terms.items())
-    return scale if fits and all(x in terms or x in own for x in weights) else None

@@ -1,6 +1,6 @@
 """The rule for certificates of kind "equilibria": each listed one exists, and no robust one is missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flint import fmpq
@@ -13,6 +13,7 @@ from robustcheck.errors import shorten
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.documents import Document, choice, table
 from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.models.games.game import Profile
 from robustcheck.models.games.norms import read_norm
 
 ARGUMENTS = ("vertices", "monotone", "cornerless")
@@ -27,6 +28,8 @@ GAPS = {
     "skipped": "Equilibria that are not robust were not searched for.",
     "large": "Mixed and non-strict equilibria, which are never robust, were not searched for in a game this large.",
     "sampled": "Equilibria that are not robust come from a numerical search, which may miss some.",
+    "partial": "A continuum has too many corners to list, so only a part of it is shown.",
+    "curve": "Many solutions seem to lie on one curved continuum, and a single point of it is listed.",
     "unproved": "Some numerical solutions could not be proved, and are not listed.",
 }
 
@@ -83,6 +86,8 @@ def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:
 
 def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
     """Every listed robust point is one of the vertices found, so it is enough to count them."""
+    found: Sequence[Any]
+    profiles: Iterable[Profile]
     if game.kind == "finite":
         found = strict_profiles(game)
         profiles = map(game.pure, found)
@@ -93,13 +98,13 @@ def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
         for _ in advance(game, census):
             if census.doubts or len(census.robust) > len(robust):
                 break
-        found, profiles = census.robust, iter(census.robust)
+        found, profiles = census.robust, census.robust
         require(not census.doubts, f"a vertex is not settled: {census.doubts and census.doubts[0][1]}")
         require(census.finished or len(found) > len(robust), "there are too many vertices to go through")
     if len(found) != len(robust):
         listed = {_key(entry["point"]) for entry in robust}
         points = (located_at(game, profile)["point"] for profile in profiles)
-        missing = next((point for point in points if _key(point) not in listed), {})
+        missing: Document = next((point for point in points if _key(point) not in listed), {})
         require(False, f"a robust equilibrium is missing: {shorten(missing, 200)}")
 
 
@@ -114,14 +119,11 @@ def is_cornerless(actions: ActionSet) -> bool:
     It does when there are fewer constraints than variables, all smooth, and one point meets the curved ones
     strictly: the cone is then that of the active gradients, and some line is orthogonal to them all.
     """
-    if (
-        actions.cones
-        or not actions.curves
-        or any(curve.function.kinked or curve.function.partial for curve in actions.curves)
-    ):
+    functions: list[Any] = [curve.function for curve in actions.curves]
+    if actions.cones or not functions or any(g.kinked or g.partial for g in functions):
         return False
     if len(actions.rows) + len(actions.curves) >= len(actions.variables):
         return False
     middle = [actions.box[symbol].middle for symbol in actions.variables]
     value = Evaluation(dict(zip(actions.variables, middle, strict=True)))
-    return actions.violation(middle) is None and all(sign(value(c.function)) < 0 for c in actions.curves)
+    return actions.violation(middle) is None and all(sign(value(g)) < 0 for g in functions)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from robustcheck.check.equilibria.faces import Face
 from robustcheck.check.equilibria.field import formulas_of
 from robustcheck.search.equilibria.newton import Problem
 from robustcheck.search.equilibria.pieces import Piece, components, is_singular, piece_on, witness_of
@@ -14,7 +15,7 @@ from robustcheck.search.equilibria.polish import FAILURES, Proved, accepted, fac
 from robustcheck.search.equilibria.starts import first_solution, solutions
 
 MAX_FAILURES = 30
-MAX_SINGULAR = 20  # single points kept from what may be a curved continuum
+MAX_SINGULAR = 4  # More degenerate solutions than this on one face are taken for a curved continuum.
 
 
 def only_equilibrium(game: Any, norm: str) -> Proved | None:
@@ -26,28 +27,33 @@ def only_equilibrium(game: Any, norm: str) -> Proved | None:
 
 
 class Collection:
-    """Proved equilibria, without repeats. `unproved` holds numerical solutions that led to no proof."""
+    """Proved equilibria, without repeats. `unproved` holds numerical solutions that led to no proof.
 
-    def __init__(self, game: Any, norm: str, known: Iterable[Proved]) -> None:
-        self.game, self.norm = game, norm
+    `is_convex` says that all equilibria form one convex set, as they do in a monotone game.
+    """
+
+    def __init__(self, game: Any, norm: str, known: Iterable[Proved], is_convex: bool) -> None:
+        self.game, self.norm, self.is_convex = game, norm, is_convex
         self.points: list[Proved] = []
         self.pieces: dict[Piece, Any] = {}  # each with its corners as floats
         self.unproved: list[Any] = []
-        self.singular = 0
+        self.singular: dict[Any, list[Proved]] = {}  # by face
+        self.gaps: list[str] = []
         self.places = np.empty((0, sum(map(len, game.variable_names))))
-        self.faces: set[tuple[Any, ...]] = set()
+        self.faces: dict[Any, bool] = {}  # those with a piece, and whether it is whole
         for found in known:
             self.add(found)
 
-    def add(self, found: Proved) -> None:
-        x = np.array([float(fmpq(value)) for value in found.claims["point"].values()])
+    def add(self, found: Proved) -> bool:
+        x = np.array([_float(value) for value in found.claims["point"].values()])
         if found.claims["verdict"] == "robust" and "radius" not in found.claims:
-            if any(found.witness == other.witness for other in self._near(x, 1e-13)):
-                return
+            if any(found.claims["point"] == other.claims["point"] for other in self._near(x, 1e-13)):
+                return False
         elif self._near(x, 1e-13):
-            return
+            return False
         self.points.append(found)
         self.places = np.vstack([self.places, x])
+        return True
 
     def _near(self, x: Any, tolerance: float) -> list[Proved]:
         close = np.abs(self.places - x).max(axis=1) <= tolerance * (np.abs(x).max() + 1e-3)
@@ -67,45 +73,66 @@ class Collection:
                 return
 
     def _settle(self, problem: Problem, z: Any) -> None:
-        formulas, x, singular = formulas_of(self.game), z[: problem.count], False
+        formulas, x, key = formulas_of(self.game), z[: problem.count], None
         with suppress(*FAILURES):
-            face = face_at(formulas, problem, z)
-            if singular := is_singular(face):
-                if any(_holds(corners, x) for corners in self.pieces.values()) and _key(face) in self.faces:
+            if is_singular(face := face_at(formulas, problem, z)):
+                key = _key(face)
+                if len(self.singular.get(key, ())) > MAX_SINGULAR or self._is_in_piece(face, x):
                     return
-                self.faces.add(_key(face))
-                piece = piece_on(formulas, face)
-                if piece in self.pieces:
-                    return
-                if len(piece) > 1 and accepted(self.game, witness_of([piece]), self.norm):
-                    self.pieces[piece] = np.array([[float(fmpq(a)) for own in c for a in own] for c in piece])
-                    return
-        if singular and self.singular >= MAX_SINGULAR:
+        if found := prove(self.game, problem, z, self.norm):
+            if self.add(found) and key and "radius" not in found.claims:
+                self.singular.setdefault(key, []).append(found)
+        elif problem.is_balanced(z):
             self.unproved.append(x)
-        elif found := prove(self.game, problem, z, self.norm):
-            self.singular += singular and not self._near(x, 1e-2)
-            self.add(found)
-        else:
-            self.unproved.append(x)
+
+    def _is_in_piece(self, face: Face, x: Any) -> bool:
+        """Whether a solution belongs to a polytope of equilibria, which is added if it is new."""
+        key = _key(face)
+        if key in self.faces and (not self.faces[key] or any(_holds(c, x) for c in self.pieces.values())):
+            return True
+        if self.is_convex and "partial" in self.gaps:
+            return True
+        piece, is_whole = piece_on(formulas_of(self.game), face)
+        if not any(piece <= other for other in self.pieces if len(piece) > 1):
+            if len(piece) < 2 or not accepted(self.game, witness_of([piece]), self.norm):
+                return False
+            self.pieces[piece] = np.array([[_float(a) for own in corner for a in own] for corner in piece])
+        self.faces[key] = is_whole
+        self.gaps += [] if is_whole else ["partial"]
+        return True
 
     def entries(self) -> list[Proved]:
         """Continua, and the points that lie in none of them."""
-        continua, covered = [], []
+        continua, covered, spare = [], [], []
         for group in components(self.pieces):
             if found := accepted(self.game, witness_of(group), self.norm):
                 continua.append(found)
                 covered += [self.pieces[piece] for piece in group]
+        for points in self.singular.values():
+            if len(points) > MAX_SINGULAR:
+                spare += points[1:]
+                self.gaps.append("curve")
         self.unproved = [
             x for x in self.unproved if not self._near(x, 1e-4) and not any(_holds(c, x) for c in covered)
         ]
-        return continua + [
+        points = [
             found
             for found, x in zip(self.points, self.places, strict=True)
-            if found.claims["verdict"] == "robust" or not any(_holds(corners, x) for corners in covered)
+            if found.claims["verdict"] == "robust"
+            or not (found in spare or any(_holds(c, x) for c in covered))
         ]
+        if self.is_convex and continua:  # The others are parts of the same set.
+            self.gaps += ["partial"] if continua[1:] or points else []
+            self.unproved = []
+            return continua[:1]
+        return continua + points
 
 
-def _key(face: Any) -> tuple[Any, ...]:
+def _float(exact: str) -> float:
+    return float(fmpq(exact))
+
+
+def _key(face: Face) -> tuple[Any, ...]:
     return tuple(str(side.lines) + str(side.rays) for side in face.sides)
 
 

@@ -15,7 +15,6 @@ from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
 from robustcheck.check.games.point import located_at
-from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.search.equilibria.bimatrix import nash_pieces
 from robustcheck.search.equilibria.fragile import Collection, only_equilibrium
@@ -128,7 +127,7 @@ def _formulas(job: Job) -> None:
     if job.robust_only and "argument" in job.witness and strength is None:
         job.gap("skipped")
     else:
-        _numerical(job)
+        _numerical(job, is_convex=strength is not None)
     if strength is not None and job.found:
         job.witness["argument"] = "monotone"
         if strength or job.found[0].claims["verdict"] == "robust":
@@ -141,17 +140,17 @@ def _vertices(job: Job) -> None:
     game = job.game
     try:
         census = census_of(game)
-    except Undecided:
+    except FAILURES:
         job.gap("vertices")
         return
-    for done in advance(game, census):
-        if job.progress:
-            job.progress(done)
-        if not job.go_on(len(census.robust) - 1, share=0.9):
-            break
-    else:
-        if not census.finished:
-            job.gap("vertices")
+    with suppress(*FAILURES):
+        for done in advance(game, census):
+            if job.progress:
+                job.progress(done)
+            if not job.go_on(len(census.robust) - 1, share=0.9):
+                break
+    if not census.finished and "gaps" not in job.witness:
+        job.gap("vertices")
     kept = [job.keep(exact_witness(game, profile, job.norm)) for profile in census.robust[: job.limit]]
     if census.doubts:
         job.gap("doubt")
@@ -164,13 +163,18 @@ def _vertices(job: Job) -> None:
         job.witness["argument"] = "vertices"
 
 
-def _numerical(job: Job) -> None:
-    collection = Collection(job.game, job.norm, job.found)
+def _numerical(job: Job, is_convex: bool = False) -> None:
     job.gap("skipped" if job.robust_only else "sampled")
+    try:
+        collection = Collection(job.game, job.norm, job.found, is_convex)
+    except OverflowError:  # A coordinate is beyond floating point.
+        return
     with suppress(*FAILURES):
         if job.go_on(len(job.found)):
             collection.search(job.go_on)
     job.found = collection.entries()
+    for gap in collection.gaps:
+        job.gap(gap)
     if collection.unproved:
         job.gap("unproved")
         names = [name for own in job.game.variable_names for name in own]

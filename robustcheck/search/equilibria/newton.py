@@ -218,6 +218,13 @@ class Problem:
             size = np.abs(z[:, : self.count]).max(axis=1, keepdims=True) + min(1, self.width.max())
             return ((error <= TOLERANCE * size) | ignored).all(axis=1)
 
+    def is_balanced(self, z: Any) -> bool:
+        """Whether a solution's unscaled gradient is small too, which it is not next to a pole or a kink."""
+        with np.errstate(all="ignore"):
+            f, usual = self.floats.values(np.vstack([z, self.starts(np.full((1, self.count), 0.4))]))
+        gain = np.where(f > 0, f * (z < self.high), -f * (z > self.low))
+        return bool(gain.max() <= 1e-7 * (1 + np.abs(np.nan_to_num(usual)).max()))
+
 
 def _burmeister(a: Any, b: Any) -> tuple[Any, Any, Any]:
     """a + b − |(a, b)|, which vanishes when a, b >= 0 and ab = 0, with its slopes; b where a is infinite."""

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from robustcheck.check.equilibria.faces import Face
 from robustcheck.check.equilibria.field import Weights
-from robustcheck.formulas.expression import ZERO, Expr
-from robustcheck.formulas.reals import compare, to_float
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
+from robustcheck.formulas.matrices import nullspace
+from robustcheck.formulas.reals import compare, sign, to_float
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game
-from robustcheck.models.games.polyhedra import Row, inner
+from robustcheck.models.games.polyhedra import Row, inner, sparse
 from robustcheck.search.equilibria.newton import Floats
 from robustcheck.search.equilibria.polish import by_player, float_jacobian, simple, texts
 
-MAX_VARIABLES = 150
+MAX_VARIABLES, MAX_DIMENSION, MAX_CORNERS = 300, 60, 300
+Linear = tuple[int, list[Expr], Expr]  # a move's place, and ⟨v, move⟩ as normal · x − bound
 Corner = tuple[tuple[str, ...], ...]  # a profile, as exact text
 Piece = frozenset[Corner]
 
@@ -28,45 +29,60 @@ def corner_of(actions: Iterable[Iterable[str]]) -> Corner:
 def is_singular(face: Face) -> bool:
     if not face.moves or len(face.field.symbols) > MAX_VARIABLES or any(side.curves for side in face.sides):
         return False
+    if any(isinstance(x, Node) for x in face.centre.values()):
+        return False
     sizes = np.linalg.svd(float_jacobian(face), compute_uv=False)
     return bool(sizes[-1] <= 1e-7 * sizes[0] or sizes[0] < 1e-9)
 
 
-def piece_on(game: Game, face: Face) -> Piece:
-    """The corners of the solutions on the face's closure, with v linearised at its centre unless it is affine."""
-    field, rows = face.field, []
+def piece_on(game: Game, face: Face) -> tuple[Piece, bool]:
+    """The corners of the solutions on the face's closure, and whether they are all, or a segment among them.
+
+    Unless v is affine, it is linearised at the face's centre; the checker rejects a piece that this spoils.
+    """
+    field, size = face.field, len(game.variables)
+    rows: list[Row] = []
     for player in game.players:
         action = [face.centre[x] for x in player.variables]
         for row in player.actions.rows:
             normal = {field.place[player.variables[k]]: a for k, a in row.normal.items()}
             rows.append(Row(normal, row.bound, not compare(inner(row.normal, action), row.bound)))
+        for x, side in player.actions.box.items() if player.actions.shape == "curved" else ():
+            rows += [Row({field.place[x]: ONE}, side.high), Row({field.place[x]: MINUS_ONE}, -side.low)]
+    rows.sort(key=lambda row: any(sign(a) > 0 for a in row.normal.values()))  # Lower bounds first is quicker.
     rays = [ray for side in face.sides for ray in side.rays]
     linearise = _exact_rows if field.affine is not None else _rounded_rows
-    for k, (normal, bound) in enumerate(linearise(face, [*face.moves, *rays])):
-        rows.append(Row({j: a for j, a in enumerate(normal) if a}, bound, k < len(face.moves)))
-    corners = ActionSet(game.variables, "polytope", {}, rows).vertices() or []
-    return frozenset(corner_of(texts(by_player(game, corner))) for corner in corners)
+    for move, entries, bound in linearise(face, [*face.moves, *rays]):
+        rows.append(Row(sparse(entries), bound, move < len(face.moves)))
+    equalities: Any = [[row.normal.get(k, ZERO) for k in range(size)] for row in rows if row.equality]
+    free = [max(sparse(line)) for line in nullspace(equalities, size)]
+    corners = (
+        ActionSet(game.variables, "polytope", {}, rows).vertices() if len(free) <= MAX_DIMENSION else None
+    )
+    if not (is_whole := corners is not None and len(corners) <= MAX_CORNERS):
+        rows += [Row({k: ONE}, simple(face.centre[game.variables[k]], 10**4), True) for k in free[1:]]
+        corners = ActionSet(game.variables, "polytope", {}, rows).vertices()
+    return frozenset(corner_of(texts(by_player(game, corner))) for corner in corners or ()), is_whole
 
 
-def _exact_rows(face: Face, moves: Sequence[Weights]) -> Iterator[tuple[list[Expr], Expr]]:
-    """Each ⟨v, move⟩ as normal · x − bound."""
+def _exact_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:
     field: Any = face.field
-    for move in moves:
+    for k, move in enumerate(moves):
         constant = sum((a * field.affine[field.place[x]][1] for x, a in move.items()), ZERO)
-        yield [field.bend(move, {x: fmpq(1)}) for x in field.symbols], -constant
+        yield k, [field.bend(move, {x: ONE}) for x in field.symbols], -constant
 
 
-def _rounded_rows(face: Face, moves: Sequence[Weights]) -> Iterator[tuple[list[Expr], Expr]]:
+def _rounded_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:
     floats = Floats(face.field)
     x = np.array([[to_float(face.centre[symbol]) for symbol in face.field.symbols]])
     values, matrix = floats.values(x)[0], floats.matrices(floats.slopes(x))[0]
-    for move in moves:
+    for k, move in enumerate(moves):
         z = np.array([float(move.get(symbol, 0)) for symbol in face.field.symbols])
         normal = z @ matrix
         if (size := np.abs(normal).max()) > 1e-9 and np.isfinite(
             level := (normal @ x[0] - z @ values) / size
         ):
-            yield [simple(a, 10**4) for a in normal / size], simple(level, 10**4)
+            yield k, [simple(a, 10**4) for a in normal / size], simple(level, 10**4)
 
 
 def components(pieces: Iterable[Piece]) -> list[list[Piece]]:

@@ -57,6 +57,7 @@ def solutions(game: Game, problem: Problem) -> Iterator[Sequence[Any]]:
     free[0] = problem.starts(np.full((1, problem.count), 0.5))[0]
     yield fresh(problem.solve(free))
     if size > SMALL:
+        yield fresh(problem.solve(free[:4], np.full_like(free[:4], np.nan), iterations=30))  # the interior
         yield fresh(problem.solve(_climbed(problem, free), iterations=20))
     elif apexes := _apexes(game, problem):
         for chosen in list(product(*([{}, *own] for own in apexes)))[1:32]:
