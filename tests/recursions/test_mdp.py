@@ -191,7 +191,6 @@ def test_a_gymnasium_table():
         ({"reference": [0, 1]}, "no action 1"),
         ({"reference": "meen"}, "mean"),
         ({"algorithm": "differential", "eta": 0}, "positive"),
-        ({"eta": 2}, "differential"),
     ],
 )
 def test_bad_input(changes, message):
@@ -205,3 +204,8 @@ def test_bad_input(changes, message):
 def test_bad_arrays(arrays):
     with pytest.raises(robustcheck.InputError, match=r"expected|length"):
         robustcheck.mdp(*arrays)
+
+
+def test_a_key_of_the_other_algorithm_is_named():
+    assert "eta belongs to the other algorithm" in str(certify(SWAP, eta=2))
+    assert "reference belongs" in str(certify(SWAP, algorithm="differential", reference="max"))

@@ -146,15 +146,11 @@ def _holding(
 
 
 def _reference(own: Document, algorithm: str, first: tuple[int, ...], numbers: Numbers) -> Reference:
+    eta = numbers.rational(own.get("eta", 1), "mdp.eta")
+    if eta <= 0:
+        raise InputError("mdp.eta: it must be positive")
     if algorithm == "differential":
-        if "reference" in own:
-            raise InputError("mdp.reference: differential Q-learning has none; it has eta")
-        eta = numbers.rational(own.get("eta", 1), "mdp.eta")
-        if eta <= 0:
-            raise InputError("mdp.eta: it must be positive")
         return Reference("sum", eta)
-    if "eta" in own:
-        raise InputError('mdp.eta: it belongs to algorithm = "differential"')
     source, place = own.get("reference", "mean"), "mdp.reference"
     if not isinstance(source, list):
         kind = choice(source, place, ("mean", "max", "min", "sum"))

@@ -12,6 +12,8 @@ def describe(certificate: Certificate) -> str:
     process = f"{'semi-Markov' if timed else 'Markov'} decision process"
     size = f"{len(model.states):,} state(s) and {len(model.rewards):,} state-action pair(s)"
     parts = [f"{algorithm} Q-learning on a {process} with {size}.", verdict(claims), clauses(claims)]
+    if (other := "eta" if model.algorithm == "rvi" else "reference") in model.document()["mdp"]:
+        parts[0] += f"\nThe key {other} belongs to the other algorithm, and is not used."
     if claims["gain_bounds"]:
         low, high = claims["gain_bounds"]
         if claims["gain"] is None:

@@ -69,7 +69,9 @@ def rest_point(function: Function, size: int) -> Any:
         if residual < least:
             best, least = point, residual
         damping = (
-            1 + np.abs(jacobian).max() if damping is None else damping * (0.3 if residual <= previous else 2)
+            1 + np.abs(jacobian).max()
+            if damping is None
+            else damping * (0.2 if residual <= 1.2 * previous else 10)
         )
         previous = residual
         try:
