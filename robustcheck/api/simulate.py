@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, unknown
 from robustcheck.models.documents import Document
 from robustcheck.models.files import write_file
+from robustcheck.models.games.norms import read_norm
 from robustcheck.models.learning.setup import KEYS, setup_of
 from robustcheck.models.recursions.learner import DEFAULTS
 from robustcheck.reporting.progress import progress_bar
@@ -117,9 +119,10 @@ def simulate(
     trajectories: int | bool = 0,
     every: int | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     check: bool = True,
     progress: bool | None = None,
-    norm: Any = 2,
+    norm: Any = None,
     parameters: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Simulation:
@@ -130,24 +133,25 @@ def simulate(
     With `algorithm="learner"`, or a result of `learner` as the model, they are those of `learner`.
     A run depends only on `seed` and its number, counted from `first_run`. The first `trajectories` runs (all, if
     True) keep every `every`-th iterate. With `check=False` nothing is certified, and an open start is y = 0.
+    `scheduler` is a Dask client or address, among whose workers the runs are shared.
     """
     options = {key: value for key, value in options.items() if value is not None}
     tntp = {key: options.pop(key) for key in _TNTP if key in options}
     if strange := [key for key in options if key not in (*KEYS, *DEFAULTS)]:
         raise unknown("option", strange[0], [*KEYS, *DEFAULTS, *simulate.__annotations__])
     loaded: Any = load(model, parameters, **tntp)
-    given = model if isinstance(model, Certificate) and at is None and not parameters else None
-    kind, stated = loaded.kind, isinstance(model, Certificate) and model.kind == "learner"
-    if str(options.get("algorithm", "learner" * stated)).lower() == "learner":
-        kind = "learner"
-        options.pop("algorithm", None)
-        own = (model.question if stated else {}) | {
-            key: options.pop(key) for key in DEFAULTS if key in options
-        }
-        if not (stated and given and own == model.question):
-            from robustcheck.api.learner import learner
+    given = model if isinstance(model, Certificate) else None
+    stated = given.question if given and given.kind == "learner" else {}
+    norm = read_norm((given.question.get("norm", 2) if given else 2) if norm is None else norm)
+    if given and (at is not None or parameters or given.question.get("norm", norm) != norm):
+        at, given = given.question.get("point") if at is None else at, None
+    kind = loaded.kind
+    if str(options.get("algorithm", "learner" if stated else "")).lower() == "learner":
+        from robustcheck.api.learner import learner
 
-            given = learner(loaded, **own)
+        options.pop("algorithm", None)
+        own = stated | {key: options.pop(key) for key in DEFAULTS if key in options}
+        kind, given = "learner", given if given and stated and own == stated else learner(loaded, **own)
     usual = _SIZES.get(kind, _RECURSION_SIZE)
     runs, steps = usual[0] if runs is None else runs, usual[1] if steps is None else steps
     kept = runs if trajectories is True else trajectories or 0
@@ -160,13 +164,33 @@ def simulate(
     certificate = None
     if check or kind in ("network", "learner"):
         usable = given and given.kind in ("point", "equilibria", kind)
-        certificate = given if usable else certify(loaded, at, norm=norm)
+        certificate = given if usable else _certify(loaded, at, norm)
+    if scheduler is not None:
+        from robustcheck.api.sweeping.montecarlo import spread
+
+        shared = {"check": check, "norm": norm, **options}
+        job = replace(job, elsewhere=partial(spread, scheduler, certificate or loaded, shared))
     with progress_bar("Simulating", progress) as advance:
         outcome = _outcome(loaded, kind, certificate, replace(job, progress=advance), options, norm)
     findings = outcome.findings if check else []
     return Simulation(
-        outcome.runs, findings, outcome.settings, title=loaded.title, job=job, certificate=certificate
+        outcome.runs,
+        findings,
+        outcome.settings,
+        title=loaded.title,
+        job=replace(job, elsewhere=None),
+        certificate=certificate,
     )
+
+
+def _certify(model: Any, at: Any, norm: str) -> Certificate:
+    """As `certify`, but the slow search for equilibria that are not robust waits until it is needed."""
+    if model.kind in ("game", "finite") and at is None and model.point is None:
+        from robustcheck.api.find import find
+
+        if (found := find(model, norm=norm, robust_only=True)).claims["equilibria"]:
+            return found
+    return certify(model, at, norm=norm)
 
 
 def _options(model: Any, kind: str, options: Document) -> Document:
@@ -192,7 +216,7 @@ def _options(model: Any, kind: str, options: Document) -> Document:
     return options
 
 
-def _outcome(model: Any, kind: str, certificate: Any, job: Job, options: Document, norm: Any) -> Outcome:
+def _outcome(model: Any, kind: str, certificate: Any, job: Job, options: Document, norm: str) -> Outcome:
     setup = setup_of(**options)
     if kind == "network":
         from robustcheck.simulation import networks

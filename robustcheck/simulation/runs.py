@@ -11,6 +11,7 @@ import numpy as np
 from robustcheck.errors import InputError, shorten
 
 CHECKPOINTS = 32  # evenly spaced, and up to as many again in geometric progression
+FOLLOWED, FOLLOWED_EXTRAS = 16, ("states", "ode_time", "squares")  # Only the first runs of a job keep these.
 CONSISTENT, CONTRADICTS, INCONCLUSIVE = "consistent", "contradicts", "inconclusive"
 _RANGES = {
     "runs": (1, 10**9),
@@ -39,6 +40,7 @@ class Job:
     every: int | None = None
     threads: int | None = None
     progress: Callable[[float], None] | None = None
+    elsewhere: Callable[["Job"], "Runs"] | None = None  # makes the runs on a cluster instead
 
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
@@ -138,10 +140,17 @@ class Runs:
 def joined(parts: Sequence[Runs]) -> Runs:
     """The parts of a job that was split by `first_run`, as the one job would have returned them."""
     fields = vars(parts[0])
-    shared = ("names", "checkpoints", "times", "target", "extras")
+    shared = ("names", "checkpoints", "times", "target", "extras", "trajectories")
     own = [name for name, value in fields.items() if name not in shared and value is not None]
     merged: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in own}
-    merged["extras"] = {key: np.concatenate([part.extras[key] for part in parts]) for key in parts[0].extras}
+    keeping = [part for part in parts if len(part.times)] or parts
+    merged |= {"times": keeping[0].times, "trajectories": np.concatenate([p.trajectories for p in keeping])}
+    merged["extras"] = {
+        key: np.concatenate([part.extras[key] for part in parts])[
+            : FOLLOWED if key in FOLLOWED_EXTRAS else None
+        ]
+        for key in parts[0].extras
+    }
     return Runs(**(fields | merged))
 
 

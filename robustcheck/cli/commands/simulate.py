@@ -40,6 +40,7 @@ from robustcheck.errors import InputError
 )
 @click.option("--first-run", type=int, default=0, help="The number of the first run, to split a job.")
 @click.option("--threads", type=int, help="Default: one per core. It does not affect the results.")
+@click.option("--scheduler", metavar="ADDRESS", help="Share the runs out on this Dask cluster.")
 @click.option("--check/--no-check", default=True, help="Certify the model and cross-check it (default).")
 @click.option(
     "-o", "--output", "--csv", metavar="FILE", help="Write the paths, or else the last iterates, as CSV."

@@ -99,6 +99,8 @@ def drive(
     scalar: bool = False,
 ) -> Runs:
     """Trace, compile and run an algorithm. `scalar` is for one that branches on a run's own values."""
+    if job.elsewhere:
+        return job.elsewhere(job)
     size, kept = len(names), min(job.trajectories, job.runs)
     require_room(kept and job.steps // job.stride * (kept * size + 4))
     times = np.append(np.arange(1, job.steps, job.stride), job.steps) if kept else np.zeros(0, dtype=np.int64)

@@ -41,10 +41,6 @@ class Limit(NamedTuple):
 
 def findings(runs: Runs, flow: Flow, bounded: bool, limits: Sequence[Limit]) -> list[Finding]:
     """What the runs say of the claims. Where `bounded` is not claimed, the findings only describe them."""
-    if not len(runs.extras["states"]):
-        return [
-            Finding("boundedness", INCONCLUSIVE, "The cross-check follows the first runs; start from run 0.")
-        ]
     evidence = _Evidence(runs, flow)
     with np.errstate(all="ignore"):
         reached = [evidence.limit(*limit) for limit in limits if bounded]
@@ -70,7 +66,7 @@ class _Evidence:
     def end(self) -> int | None:
         """The last checkpoint at which the followed runs are all of a workable size."""
         workable = np.logical_and.accumulate((_sizes(self.states) < HUGE).all(axis=0))
-        return int(workable.sum()) - 1 if len(self.states) and workable[0] else None
+        return int(workable.sum()) - 1 if workable[0] else None
 
     @cached_property
     def steepness(self) -> float:

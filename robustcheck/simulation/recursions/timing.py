@@ -8,13 +8,13 @@ from robustcheck.simulation.engine.driver import Watch
 from robustcheck.simulation.engine.formulas import written_out
 from robustcheck.simulation.engine.generator import CHOICES, Choices, Generator
 from robustcheck.simulation.engine.values import WORD, Array, Value
+from robustcheck.simulation.runs import FOLLOWED
 
-FOLLOWED = 16  # Runs with a lower number keep their iterate at every checkpoint.
 RANDOM = ("independent", "markov", "behaviour")
 
 
 class Timing:
-    """Adds to `Runs.extras`, for the followed runs at each checkpoint:
+    """Adds to `Runs.extras`, for the first `FOLLOWED` runs at each checkpoint:
 
     "states" (flat, by checkpoint), "ode_time" (the sum of all steps over the number of components, in which Theorem 3's
     ODE is ẋ = h) and "squares" (the sum of the squared steps).
@@ -69,7 +69,7 @@ class Timing:
     def measure(self, checkpoint: Value, x: Array) -> None:
         watch, k = self._watch, self._watch.kernel
         times = len(watch.job.checkpoints)
-        followed = min(max(FOLLOWED - watch.job.first_run, 0), watch.job.runs)
+        followed = min(FOLLOWED, watch.job.runs)
         with k.when(watch.first < k.data([followed], int)[0]):
             save = watch.saver("states", times * watch.size, runs=followed)
             for i in k.range(watch.size):
