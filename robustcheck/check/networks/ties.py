@@ -22,7 +22,7 @@ from robustcheck.models.networks.graph import Graph, Tree
 Cycle = tuple[frozenset[int], frozenset[int]]  # the links taken forwards, and those taken backwards
 Swap = tuple[int, Cycle]  # with the origin whose flow it shifts
 
-MAX_SWAPS = 600  # in one group
+MAX_SWAPS = 1200  # in one group
 MAX_ENTRIES = 20_000_000  # of one group's matrix of cycles
 
 

@@ -1,6 +1,6 @@
 """Rational route flows from floating-point ones, which may be an equilibrium with no error at all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -24,18 +24,25 @@ MAX_GUESSED = 500  # routes whose flows are guessed as simple fractions
 PIVOTS = 12
 
 
-def rounded_routing(network: Network, assignment: Assignment, scale: int) -> Routing:
-    """Multiples of 1/scale that meet each demand exactly."""
-    return _completed(network, assignment, lambda flow: fmpq(int(Fraction(flow) * scale), scale))
+def rounded_routing(
+    network: Network, assignment: Assignment, scale: int, shifts: Mapping[int, float] | None = None
+) -> Routing:
+    """Multiples of 1/scale that meet each demand exactly. `shifts` are added to minor routes."""
+
+    def read(route: int) -> fmpq:
+        parts = assignment.flows[route], shifts[route] if shifts else 0.0
+        return fmpq((sum((fmpq(*part.as_integer_ratio()) for part in parts), ZERO) * scale).floor(), scale)
+
+    return _completed(network, assignment, read)
 
 
-def _completed(network: Network, assignment: Assignment, read: Callable[[float], fmpq]) -> Routing:
-    """Minor routes get `read` of their flow, and each pair's busiest route the rest."""
+def _completed(network: Network, assignment: Assignment, read: Callable[[int], fmpq]) -> Routing:
+    """Minor routes get the flow that `read` gives, and each pair's busiest route the rest."""
     _, minor, major = assignment.swaps()
     pairs, links = assignment.pairs.tolist(), assignment.routes.indices.tolist()
     flows = [network.pairs[pair].demand for pair in pairs]
     for small, large in zip(minor.tolist(), major.tolist(), strict=True):
-        flows[small] = min(read(float(assignment.flows[small])), flows[large])
+        flows[small] = min(read(small), flows[large])
         flows[large] -= flows[small]
     routing: Routing = {}
     for pair, (start, stop), flow in zip(
@@ -47,8 +54,8 @@ def _completed(network: Network, assignment: Assignment, read: Callable[[float],
     return routing
 
 
-def _simple(value: float, most: int) -> fmpq:
-    return fmpq(*Fraction(value).limit_denominator(most).as_integer_ratio())
+def _simple(assignment: Assignment, most: int, route: int) -> fmpq:
+    return fmpq(*Fraction(assignment.flows[route]).limit_denominator(most).as_integer_ratio())
 
 
 def _link_flows(network: Network, routing: Routing) -> list[fmpq]:
@@ -83,7 +90,7 @@ def candidates(network: Network, assignment: Assignment, scale: int) -> Iterator
     """Routings at which each pair's used routes cost exactly the same."""
     if len(assignment.flows) <= MAX_GUESSED:
         for most in (60, 10**3, 10**6):
-            routing = _completed(network, assignment, partial(_simple, most=most))
+            routing = _completed(network, assignment, partial(_simple, assignment, most))
             if _is_level(routing, link_costs(network, routing)):
                 yield routing
     if all(map(_is_piecewise_affine, network.costs)):

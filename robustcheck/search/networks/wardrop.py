@@ -14,6 +14,7 @@ from robustcheck.errors import Undecided
 from robustcheck.models.networks.network import Network
 from robustcheck.search.networks import exact, ties, witness
 from robustcheck.search.networks.costs import LinkCosts
+from robustcheck.search.networks.refine import refined_routing
 from robustcheck.search.networks.solver import Assignment, solve
 
 SOLVING = 0.4  # its share of the progress bar
@@ -71,7 +72,7 @@ def _flow(network: Network, assignment: Assignment, costs: LinkCosts) -> tuple[F
     # Where it is cheap, constant costs stay exact, so that a tie between routes of constant cost is seen.
     constants = _common(cost_scale, (cost for cost in network.costs if isinstance(cost, fmpq)))
     cost_scale = constants if constants <= cost_scale * 10**20 else cost_scale
-    routing = exact.rounded_routing(network, assignment, flow_scale)
+    routing = refined_routing(network, assignment, costs, flow_scale)
     loadings = witness.loadings(network, routing, flow_scale)
     return Flow(network, loadings, flow_scale, cost_scale), loadings
 

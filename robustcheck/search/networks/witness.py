@@ -12,7 +12,7 @@ from robustcheck.models.networks.network import Network
 from robustcheck.search.networks.costs import LinkCosts
 from robustcheck.search.networks.exact import Routing
 
-DIGITS = 20  # kept below a typical flow or cost
+DIGITS = 26  # kept below a typical flow or cost
 SHOWN_DIGITS = 14  # of a bound on a cost that varies
 
 
