@@ -83,7 +83,7 @@ def verify(stored: Any) -> Certificate:
         raise InputError(f"the certificate is incomplete: it has no '{missing[0]}'")
     if stored["version"] != VERSION or stored["version"] is True:
         raise InputError(
-            f"format version {shorten(stored['version'])} is unknown; this release reads {VERSION}"
+            f"format version {shorten(repr(stored['version']))} is unknown; this release reads {VERSION}"
         )
     if not isinstance(stored["kind"], str) or stored["kind"] not in RULES:
         raise InputError(f"unknown kind of certificate: {shorten(stored['kind'])}")

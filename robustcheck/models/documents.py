@@ -38,11 +38,15 @@ class Model(Protocol):
 def parse_toml(text: str) -> Document:
     try:
         return plain(tomllib.loads(text, parse_float=str))
+    except InputError:
+        raise
     except ValueError as error:
-        hint = (
-            '; a formula or fraction goes in quotes, as in "1/3"' if "after a statement" in str(error) else ""
-        )
-        raise InputError(f"not valid TOML: {shorten(error, 200)}{hint}") from None
+        message, place = shorten(error, 200), re.search(r"at line (\d+)", str(error))
+        if place:
+            message += f" in {shorten(text.split(chr(10))[int(place[1]) - 1])!r}"
+        if "after a statement" in message:
+            message += '; a formula or fraction goes in quotes, as in "1/3", and decimals take a point'
+        raise InputError(f"not valid TOML: {message}") from None
 
 
 def plain(value: Any) -> Any:

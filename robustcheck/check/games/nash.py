@@ -29,37 +29,51 @@ MAX_VERTEX_DIMENSION = 10
 
 def best_reply(player: Player, view: View, value: Evaluation, is_robust: bool, cells: int) -> str:
     """The status of a player whose margin is proved to be at least zero; `cells` is the bisection budget."""
-    payoff, symbols = player.payoff, player.variables
-    if len(symbols) == 1 and not (isinstance(payoff, Node) and (payoff.partial or payoff.kinked)):
-        bend = derivative(player.gradient[0], symbols[0])
-        if isinstance(bend, fmpq) and bend <= ZERO:
-            return "global"
-    if view.cone.rays is not None and not view.cone.rays and not view.cone.lines:
-        return "global"  # There is no other action.
-    own, action = value.restricted(payoff, symbols), [value(symbol) for symbol in symbols]
+    if global_argument(player, view, value, cells):
+        return "global"
+    if is_robust:
+        return "local"
     with suppress(Undecided, DomainError):
-        if _is_global(own, player.actions, action, value(payoff), view, cells):
-            return "global"
-    with suppress(Undecided, DomainError):
-        return "local" if is_robust else _local_status(own, player.actions, action, view)
+        own = value.restricted(player.payoff, player.variables)
+        return _local_status(own, player.actions, list(map(value, player.variables)), view)
     return "undecided"
 
 
-def _is_global(
+def bisection_budget(players: int) -> int:
+    return max(16, min(400, 20_000 // players))
+
+
+def global_argument(player: Player, view: View, value: Evaluation, cells: int) -> str | None:
+    """Why no action pays more: "concave", "alone", "polynomial", "convex" or "bisection"; None if unproved."""
+    payoff, symbols, actions = player.payoff, player.variables, player.actions
+    if len(symbols) == 1 and not (isinstance(payoff, Node) and (payoff.partial or payoff.kinked)):
+        bend = derivative(player.gradient[0], symbols[0])
+        if isinstance(bend, fmpq) and bend <= ZERO:
+            return "concave"
+    if view.cone.rays is not None and not view.cone.rays and not view.cone.lines:
+        return "alone"
+    with suppress(Undecided, DomainError):
+        own, level = value.restricted(payoff, symbols), value(payoff)
+        if is_concave(own, actions.box, actions.directions, cells):
+            return "concave"
+        if len(symbols) == 1 and (gain := univariate(own - level)) is not None:
+            return "polynomial" if never_positive(gain, *actions.box[symbols[0]]) else None
+        few = len(symbols) <= MAX_VERTEX_DIMENSION or actions.shape == "simplex"
+        with suppress(DomainError):
+            vertices = [dict(zip(symbols, x, strict=True)) for x in (few and actions.vertices()) or ()]
+            if any(compare(Evaluation(vertex)(own), level) > 0 for vertex in vertices):
+                return None
+            if vertices and is_concave(-own, actions.box, actions.directions, cells):
+                return "convex"  # A convex payoff peaks at a vertex.
+        if _no_gain_anywhere(own, actions, list(map(value, symbols)), level, view, cells):
+            return "bisection"
+    return None
+
+
+def _no_gain_anywhere(
     own: Expr, actions: ActionSet, action: Sequence[Expr], level: Expr, view: View, cells: int
 ) -> bool:
     symbols, box = actions.variables, actions.box
-    if is_concave(own, box, actions.directions, cells):
-        return True
-    if len(symbols) == 1 and (gain := univariate(own - level)) is not None:
-        return never_positive(gain, *box[symbols[0]])
-    few = len(symbols) <= MAX_VERTEX_DIMENSION or actions.shape == "simplex"
-    if few and (vertices := actions.vertices()):
-        with suppress(DomainError):
-            if any(compare(Evaluation(dict(zip(symbols, x, strict=True)))(own), level) > 0 for x in vertices):
-                return False
-            if is_concave(-own, box, actions.directions, cells):  # A convex payoff peaks at a vertex.
-                return True
     slopes, floor = gradient(own, symbols), bounds(level).low
     centre = dict(zip(symbols, map(bounds, action), strict=True))
 

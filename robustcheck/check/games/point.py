@@ -6,7 +6,7 @@ from typing import Any
 from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.games.findings import MAX_CLOSED_FORM, Finding, margin_claim, weakest
 from robustcheck.check.games.margin import player_margin
-from robustcheck.check.games.nash import best_reply
+from robustcheck.check.games.nash import best_reply, bisection_budget
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.printing import exact_text, to_text
@@ -24,7 +24,14 @@ NASH = ("no", "undecided", "local", "global")
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     question = table(question, "question", ("point", "norm"))
-    return assess(game, game.read_point(question["point"]), read_norm(question["norm"]), witness)
+    norm, witness = read_norm(question["norm"]), dict(mapping(witness, "witness"))
+    nearby = witness.pop("nearby", None)
+    claims = assess(game, game.read_point(question["point"]), norm, witness)
+    if nearby is not None:
+        from robustcheck.check.equilibria.entry import derive_entry
+
+        claims["nearby"] = derive_entry(game, nearby, norm)
+    return claims
 
 
 def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Document:
@@ -39,7 +46,7 @@ def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Documen
         return {"verdict": "undecided", "nash": "undecided", NOTE: str(reason), **located_at(game, profile)}
     findings = [player_margin(view, norm, cones.get(view.player)) for view in views]
     verdict = min({finding.verdict for finding in findings}, key=VERDICTS.index)
-    cells = max(16, min(400, 20_000 // len(views)))
+    cells = bisection_budget(len(views))
     players = []
     for k, (view, finding) in enumerate(zip(views, findings, strict=True)):
         entry: Document = {"name": view.player, "verdict": finding.verdict}

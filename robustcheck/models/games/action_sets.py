@@ -63,7 +63,8 @@ class ActionSet:
         return nullspace(rational, size) if rational else None
 
     @cached_property
-    def _excesses(self) -> list[Expr]:
+    def excesses(self) -> list[Expr]:
+        """Functions that are all at most zero exactly on the set."""
         functions = [function for function, _ in self.curved_functions]
         for row in self.rows:
             excess = inner(row.normal, self.variables) - row.bound
@@ -72,7 +73,7 @@ class ActionSet:
 
     def misses(self, cell: Box) -> bool:
         """Whether some constraint is proved to fail on all of a box."""
-        return excluded(cell, self._excesses)
+        return excluded(cell, self.excesses)
 
     def violation(self, action: Sequence[Expr]) -> str | None:
         """A constraint that the action breaks, or None if it is in the set."""

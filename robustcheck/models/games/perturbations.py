@@ -47,7 +47,7 @@ def _offset(game: Game, profile: Profile, player: int, y: Vector) -> Expr:
     return total(value * (game.players[player].variables[k] - profile[player][k]) for k, value in y.items())
 
 
-def _with_bonus(game: Game, profile: Profile, player: int, bonus: Expr) -> Game:
+def _with_bonus(game: Game, profile: Profile, player: int, bonus: Expr) -> Any:
     name, changes = game.player_names[player], dict(game.source.get("perturbation", {}))
     changes[name] = f"{changes[name]} + ({exact_text(bonus)})" if name in changes else exact_text(bonus)
     point = {

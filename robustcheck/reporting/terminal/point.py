@@ -87,7 +87,8 @@ def _verdict_lines(game: Any, claims: Document) -> list[str]:
     return lines + ([f"{who(binding['player'])} binds, by {move_text(game, binding)}."] if binding else [])
 
 
-def _urgency(entry: Document) -> tuple[bool, fmpq]:
+def urgency(entry: Document) -> tuple[bool, fmpq]:
+    """A sort key that puts players without a margin first, and then the least margins."""
     lower = entry["margin"]["lower"] if "margin" in entry else "-1"
     return lower == "inf", fmpq(0 if lower == "inf" else fmpq(lower))
 
@@ -100,6 +101,17 @@ def describe_claims(game: Any, claims: Document) -> str:
     if deviation:
         move = values_text(deviation["action"])
         lines.append(f"       {who(deviation['player'])} gains {show(deviation['gain'])} at {move}")
+    if nearby := claims.get("nearby"):
+        from robustcheck.reporting.terminal.equilibria import entry_lines
+
+        kind = (
+            "robust equilibrium" if nearby["verdict"] == "robust" else "stationary point that is not robust"
+        )
+        kind = (
+            kind.replace("stationary point", "equilibrium") if nearby["nash"] in ("global", "local") else kind
+        )
+        lines += ["", f"If the point was rounded: beside it lies this {kind}."]
+        lines += [f"  {line}" for line in entry_lines(game, nearby)]
     if len(players := claims.get("players", [])) > 1:
         rows = [
             (
@@ -107,7 +119,7 @@ def describe_claims(game: Any, claims: Document) -> str:
                 ROLES.get(entry["verdict"], "undecided"),
                 margin_text(entry["margin"]) if "margin" in entry else "",
             )
-            for entry in sorted(players, key=_urgency)[:MOST_ROWS]
+            for entry in sorted(players, key=urgency)[:MOST_ROWS]
         ]
         lines += ["", columns(("player", "status", "margin"), rows, len(players))]
     return "\n".join(lines)

@@ -43,7 +43,14 @@ def certify_point(game: Any, at: Any, norm: str) -> Certificate:
     question = {"point": point, "norm": norm}
     witness = propose(game, game.read_point(point), norm) if _may_need_witness(game) else {}
     certificate = issue("point", game, question, witness)
-    if certificate.claims["nash"] == "global" or game.kind == "finite":
+    if certificate.claims["nash"] == "global":
         return certificate
-    deviation = better_action(game, game.read_point(point), certificate.claims)
-    return issue("point", game, question, witness | {"deviation": deviation}) if deviation else certificate
+    profile, more = game.read_point(point), {}
+    if game.kind == "game" and (deviation := better_action(game, profile, certificate.claims)):
+        more["deviation"] = deviation
+    if certificate.claims["verdict"] == "not-equilibrium":
+        from robustcheck.search.equilibria.nearby import propose_nearby
+
+        if nearby := propose_nearby(game, profile, norm):
+            more["nearby"] = nearby
+    return issue("point", game, question, witness | more) if more else certificate
