@@ -8,7 +8,8 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.models.documents import Document
+from robustcheck.errors import InputError
+from robustcheck.models.documents import Document, choice
 from robustcheck.models.files import write_file
 
 _EXIT_STATUS = {
@@ -86,6 +87,25 @@ class Result(Certificate, Claims):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_file(path, self.to_json())
+
+    def plot(self, axes: Any = None, figure: str | None = None) -> Any:
+        """Draw one of the report's figures, by default the first, onto a matplotlib Axes, and return it."""
+        from robustcheck.reporting.latex.document import content_of
+
+        figures = {found.name: found for found in content_of(self).figures}
+        if not figures:
+            raise InputError("this result has nothing to draw")
+        if axes is None:
+            from matplotlib import pyplot
+
+            axes = pyplot.subplots(layout="constrained")[1]
+        figures[choice(figure or next(iter(figures)), "figure", figures)].draw(axes)
+        return axes
+
+    def _repr_latex_(self) -> str:
+        from robustcheck.reporting.latex.document import notebook
+
+        return notebook(self)
 
     def __repr__(self) -> str:
         from robustcheck.reporting.terminal import describe

@@ -19,23 +19,36 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 output_option = click.option("-o", "--output", metavar="FILE", help="Also write the certificate to FILE.")
 
 
-def takes_model(function: Command) -> Command:
-    """Add the MODEL argument with its options, and pass the loaded model as the first argument."""
+def model_options(function: Command) -> Command:
+    """Add the MODEL argument, and the options that say how to read it."""
+    for option in (
+        click.option("--length-weight", metavar="NUMBER", help="Cost per unit of length in a TNTP network."),
+        click.option("--toll-weight", metavar="NUMBER", help="Cost per unit of toll in a TNTP network."),
+        click.option("--trips", metavar="FILE", help="The demand of a TNTP network."),
+        click.option("--set", "changes", multiple=True, metavar="NAME=VALUE", help="Override a parameter."),
+        click.argument("model"),
+    ):
+        function = option(function)
+    return function
 
-    @click.argument("model")
-    @click.option("--set", "changes", multiple=True, metavar="NAME=VALUE", help="Override a parameter.")
-    @click.option("--trips", metavar="FILE", help="The demand of a TNTP network.")
-    @click.option("--toll-weight", metavar="NUMBER", help="Cost per unit of toll in a TNTP network.")
-    @click.option("--length-weight", metavar="NUMBER", help="Cost per unit of length in a TNTP network.")
+
+def read_changes(changes: tuple[str, ...], option: str = "--set") -> dict[str, str] | None:
+    from robustcheck.models.documents import assignments
+
+    return assignments(",".join(changes), option) if changes else None
+
+
+def takes_model(function: Command) -> Command:
+    """`model_options`, passing the loaded model as the first argument in their place."""
+
+    @model_options
     @wraps(function)
     def loaded(model: str, changes: tuple[str, ...], **options: Any) -> None:
         from robustcheck.api.load import load
-        from robustcheck.models.documents import assignments
 
         tntp = {name: options.pop(name) for name in ("trips", "toll_weight", "length_weight")}
         refuse_overwriting(options.get("output"), model, tntp["trips"])
-        parameters = assignments(",".join(changes), "--set") if changes else None
-        function(load(model, parameters, **tntp), **options)
+        function(load(model, read_changes(changes), **tntp), **options)
 
     return loaded
 

@@ -9,6 +9,7 @@ from robustcheck.cli.options import (
     json_option,
     norm_option,
     output_option,
+    read_changes,
     refuse_overwriting,
     takes_model,
 )
@@ -37,12 +38,11 @@ def command(
     """
     from robustcheck.api.compare import compare
     from robustcheck.api.load import load
-    from robustcheck.models.documents import assignments
 
     if not other and not change:
         raise click.UsageError("give another model, or --change NAME=VALUE")
     refuse_overwriting(output, other)
-    rival = load(other or model, assignments(",".join(change), "--change") if change else None)
+    rival = load(other or model, read_changes(change, "--change"))
     result = compare(model, rival, at, norm=norm)
     emit(result, as_json, output)
     sys.exit(result.exit_status)

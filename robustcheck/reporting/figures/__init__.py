@@ -1,0 +1,1 @@
+"""Pictures of certificates, each drawn onto a matplotlib Axes."""
