@@ -29,7 +29,7 @@ from robustcheck.simulation.runs import (
 )
 
 FALSE_ALARM = 1e-6
-RESTLESS = 0.2  # the share of runs that must keep straying to bear out non-convergence
+RESTLESS = 0.05  # the share of runs that must keep straying to bear out non-convergence
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,8 @@ def _frequency(claim: str, event: str, happened: np.ndarray, probability: str) -
     low, high = clopper_pearson(count, runs)
     refuted = clopper_pearson(count, runs, FALSE_ALARM)[0] > bound
     verdict = CONTRADICTS if refuted else INCONCLUSIVE if bound >= 1 or low > bound else CONSISTENT
-    detail = f"{count:,} of {runs:,} runs {event} (95% interval {low:.3g} to {high:.3g}); the proved bound is {bound:.3g}."
+    detail = f"{count:,} of {runs:,} runs {event} (95% interval {low:.3g} to {high:.3g}); "
+    detail += f"the proved bound is {bound:.3g}."
     numbers = {
         "count": count,
         "runs": runs,

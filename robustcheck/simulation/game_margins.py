@@ -90,7 +90,8 @@ def margin_findings(scene: Scene, norm: str) -> list[Finding]:
             verdict = CONSISTENT
         elif trusted and (distance > max(1e-3 * width, 10 * scene.resolution) if stays else distance == 0):
             verdict = CONTRADICTS
-        detail = f"In {game}, play that starts on the point should {'stay' if stays else 'leave'}; it moved {distance:.3g}."
+        outcome = "stay" if stays else "leave"
+        detail = f"In {game}, play that starts on the point should {outcome}; it moved {distance:.3g}."
         return Finding(claim, verdict, detail, {"moved": distance if np.isfinite(distance) else None})
 
     exact = (

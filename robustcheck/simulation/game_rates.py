@@ -22,13 +22,13 @@ TINY = 1e-30  # a slack at which the kernel's slope has its limiting form
 
 
 def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
-    exits = np.asarray(runs.exit_step)[:SAMPLE].any(axis=1)
+    exits = np.asarray(runs.exit_step)[:SAMPLE].sum(axis=1) > 0
     kept = np.flatnonzero(~exits)
     if rate["law"] == "finite-time" and len(kept):
         landed = float(
             np.mean(runs.worst[kept][:, runs.checkpoints > 0.75 * job.steps].max(axis=1) <= scene.resolution)
         )
-        detail = f"Play is proved to arrive in finite time; {landed:.0%} of the runs spent their last quarter on the point."
+        detail = f"Arrival in finite time is proved; {landed:.0%} of the runs spent their last quarter on the point."
         return Finding("rate", CONSISTENT if landed >= 0.9 else INCONCLUSIVE, detail, {"landed": landed})
     if not len(kept) or not rate.get("constant") or job.steps < 16:
         return Finding(
@@ -60,7 +60,9 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         fitted, factor, error = fit(scene.scores, 1)
         late = runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max() <= 1e-6 * scene.width
         if factor > CLOSE:  # Leave the first steps out, where the drift is not yet that at x*.
-            early = replace(job, runs=len(exits), steps=job.steps // 8, trajectories=0, progress=None)
+            early = replace(
+                job, runs=len(exits), steps=job.steps // 8, trajectories=0, progress=None, elsewhere=None
+            )
             scores = np.asarray(play(scene.dynamics, early, scores=scene.scores).final_scores)
             fitted, factor, error = fit(scores[kept], early.steps)
         seen = _from_distances(runs.distance[kept], _clock(runs.checkpoints, scene), exponent, scene)

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.check.learning.kernels import Kernel
+from robustcheck.check.learning.standings import Standing
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, total
-from robustcheck.formulas.intervals import NEG_INF, Interval
-from robustcheck.formulas.reals import bounds, sign
-from robustcheck.models.games.action_sets import ActionSet
+from robustcheck.formulas.intervals import INF, NEG_INF, Interval
+from robustcheck.formulas.reals import bounds, rounded, sign
 from robustcheck.models.games.norms import length
 from robustcheck.models.games.polyhedra import Vector, combine, inner, scaled, sparse
 from robustcheck.models.games.tangents import TangentCone, View
@@ -44,8 +44,8 @@ class Ray(NamedTuple):
 
 
 class Corner:
-    def __init__(self, actions: ActionSet, action: Sequence[Expr], view: View, kernel: Kernel, margin: Any):
-        """`margin` is a proved lower bound on the player's margin in the 2-norm."""
+    def __init__(self, player: Standing, kernel: Kernel) -> None:
+        actions, action, view, finding = player
         self.actions, self.action, self.kernel = actions, action, kernel
         self.separable = actions.shape in ("box", "simplex")
         self.sides = [actions.box[symbol] for symbol in actions.variables]
@@ -53,6 +53,7 @@ class Corner:
         self._slacks = kernel.regularizer.slacks(actions)
         self._values = [slack.at(action) for slack in self._slacks]
         self._active = [j for j, s in enumerate(self._values) if not kernel.euclidean and not sign(s)]
+        self._alike: dict[tuple[Any, Any], Interval] = {}
         self._touching: dict[int, list[int]] = {}
         for j, slack in enumerate(self._slacks):
             for k in slack.weights:
@@ -66,7 +67,7 @@ class Corner:
         if not _decides(view.cone, gradient):
             if not kernel.euclidean:
                 raise Undecided("the corner has too many edges; use the euclidean regularizer")
-            directions = _enclosing_rays(axis, len(action), margin)
+            directions = _enclosing_rays(axis, len(action), finding.lower)
         elif actions.shape == "polytope":
             axis = {}
             for row in view.cone.rows:
@@ -93,11 +94,19 @@ class Corner:
 
     def lead_within(self, ray: Ray, distance: fmpq) -> Interval:
         """Encloses the least lead that ∇h(x) can have when each slack moves as ‖x − x*‖∞ <= distance allows."""
+        if self.actions.shape != "simplex":
+            return self._lead_within(ray, distance)
+        if (key := (distance.p, distance.q)) not in self._alike:  # All rays of a simplex have the same terms.
+            self._alike[key] = self._lead_within(ray, distance)
+        return self._alike[key]
+
+    def _lead_within(self, ray: Ray, distance: fmpq) -> Interval:
         found = Interval(ZERO, ZERO)
         for rate, value, spread, _ in ray.terms:
             shift = distance * spread if rate.low > 0 else -distance * spread
             low, high = (s + shift if self.kernel.euclidean else min(s + shift, self.reach) for s in value)
-            slope = Interval(self.kernel.slope(low).low, self.kernel.slope(high).high)
+            slope = self.kernel.slope(low)
+            slope = slope if low == high else Interval(slope.low, self.kernel.slope(high).high)
             found = found.plus(slope.times(rate).scaled(-ONE))
         return found
 
@@ -150,9 +159,9 @@ def _decides(cone: TangentCone, gradient: Sequence[Expr]) -> bool:
 
 def _enclosing_rays(axis: Vector, size: int, margin: Any) -> list[Vector]:
     """Rays around every z with ⟨axis, z⟩ >= margin · ‖z‖₂: the section ⟨axis, z⟩ = 1 has ‖z‖₁ <= √size/margin."""
-    if not isinstance(margin, fmpq):  # An infinite margin: there is no move.
+    if margin is INF:  # There is no move.
         return []
-    extent = fmpq((bounds(length([ONE] * size, "2")).high / margin * 16).ceil(), 16)
+    extent = rounded(bounds(length([ONE] * size, "2")).high / bounds(margin).low, up=True, digits=2)
     centre = scaled(axis, 1 / inner(axis, axis))
     across = [combine({k: ONE}, -axis.get(k, ZERO), centre) for k in range(size)]
     return [combine(centre, side * extent, move) for move in across for side in (1, -1)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.check.learning.corners import Corner
+from robustcheck.check.learning.tails import raised
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves
@@ -22,41 +23,53 @@ FEW_VARIABLES, CUTS = 6, 4  # A small nonlinear game is enclosed on 2^CUTS cells
 class Push(NamedTuple):
     """−⟨v̂_t, z⟩ has conditional mean >= `drift`, and is sub-Gaussian with proxy `variance` · t^(2p).
 
-    p is the radius exponent under payoff feedback, and otherwise 0. If `sure`, it is never negative.
+    p is the radius exponent under payoff feedback, and otherwise 0. In the first steps the means may fall
+    short of `drift`, by at most `setback` in all. If `sure`, it is never negative.
     """
 
     drift: Any
     variance: Any
+    setback: Any
     sure: bool
 
 
 class Drift:
-    """`Drift(dynamics, corners)(shares, radius)` is the Push of every ray, player by player."""
+    """`Drift(dynamics, corners)(shares, radius, settled)` is the Push of every ray, player by player."""
 
     def __init__(self, dynamics: Dynamics, corners: Sequence[Corner]) -> None:
         self.dynamics, self.corners, self.setup = dynamics, corners, dynamics.setup
         self.sampled = self.setup.feedback == "payoff"
+        self._variance = self.setup.variance
         self._sizes = [
-            (i, bounds(inner(ray.direction, ray.direction)).high, length(ray.direction.values(), "1"))
+            (i, bounds(inner(z, z)).high, bounds(length(z.values(), "1")).high)
             for i, corner in enumerate(corners)
-            for ray in corner.rays
+            for z in (ray.direction for ray in corner.rays)
         ]
 
-    def __call__(self, shares: Sequence[fmpq], radius: fmpq) -> list[Push]:
-        """`shares` confine the players as in `Corner.box`; `radius` is δ_1 under payoff feedback."""
-        setup = self.setup
-        pulls = [radius / each.reach for each in self.dynamics.samplers] if self.sampled else []
-        enclose = self._formulas if isinstance(self.dynamics.game, Game) else self._tables
-        drifts, payoffs = enclose(shares, pulls)
-        found = []
-        for (i, square, size), drift in zip(self._sizes, drifts, strict=True):
-            if self.sampled:
-                factor = square * (len(self.dynamics.samplers[i].basis) / radius) ** 2
-                found.append(Push(drift, (payoffs[i] * payoffs[i] + setup.variance) * factor, False))
-            else:
-                bounded = setup.distribution != "gaussian" and setup.noise * bounds(size).high <= drift
-                found.append(Push(drift, square * setup.variance, bounded or not setup.noise))
+    def __call__(self, shares: Sequence[fmpq], radius: fmpq, settled: fmpq) -> list[Push]:
+        """`shares` confine the players as in `Corner.box`.
+
+        Under payoff feedback `radius` is δ_1, and the drift is that of the steps with δ_t <= `settled`.
+        """
+        setup, found = self.setup, []
+        drifts, payoffs = self._enclose(shares, radius)
+        if not self.sampled:
+            for (_, square, size), drift in zip(self._sizes, drifts, strict=True):
+                sure = not setup.noise or (setup.distribution != "gaussian" and setup.noise * size <= drift)
+                found.append(Push(drift, square * self._variance, ZERO, sure))
+            return found
+        late = self._enclose(shares, settled)[0] if settled < radius else drifts
+        early_steps = raised(radius / settled, 1 / setup.radius_exponent).high
+        for (i, square, _), first, drift in zip(self._sizes, drifts, late, strict=True):
+            factor = square * (len(self.dynamics.samplers[i].basis) / radius) ** 2
+            setback = INF if first is NEG_INF else early_steps * max(ZERO, drift - first)
+            found.append(Push(drift, (payoffs[i] * payoffs[i] + self._variance) * factor, setback, False))
         return found
+
+    def _enclose(self, shares: Sequence[fmpq], radius: fmpq) -> tuple[list[Any], list[Any]]:
+        """The least drift of each ray, and each player's largest |payoff|, while δ_t <= radius."""
+        pulls = [radius / each.reach for each in self.dynamics.samplers] if self.sampled else []
+        return (self._formulas if isinstance(self.dynamics.game, Game) else self._tables)(shares, pulls)
 
     @cached_property
     def _parts(self) -> list[list[tuple[Interval, Expr]]]:
@@ -92,7 +105,10 @@ class Drift:
 
         try:  # A gradient can be defined where its payoff is not.
             payoffs = [
-                hull(p.payoff).magnitude if pulls or getattr(p.payoff, "partial", 0) else INF for p in players
+                hull(p.payoff).magnitude
+                if pulls or (isinstance(p.payoff, Node) and p.payoff.partial)
+                else INF
+                for p in players
             ]
             drifts = [sum(hull(f).times(weight).low for weight, f in parts) + ZERO for parts in self._parts]
         except DomainError:

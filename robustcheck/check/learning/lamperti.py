@@ -4,6 +4,7 @@ At the distance r from x*, the lead is ℓ(r) = −∂h/∂r and the drift c(r) 
 r ↓ 0, the lead keeps returning if 2Λ < γσ², and escapes if 2Λ > γσ². See theorems/robust_proposition_4.md.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from flint import fmpq
@@ -12,12 +13,13 @@ from robustcheck.check.learning.asymptotics import expand
 from robustcheck.check.learning.kernels import Kernel
 from robustcheck.check.learning.obstacles import is_lazy, is_restless
 from robustcheck.check.learning.rates import pair
+from robustcheck.check.learning.standings import Standing
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node, substitute, total, variables
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, enclose, holds_on
 from robustcheck.formulas.reals import bounds, compare, rounded, sign
 from robustcheck.models.documents import Document
-from robustcheck.models.games.game import Game, Player, Profile
+from robustcheck.models.games.game import Game, Player
 from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.regularizers import X
@@ -25,12 +27,12 @@ from robustcheck.models.learning.regularizers import X
 CELLS = 400
 
 
-def lamperti(dynamics: Dynamics, profile: Profile) -> Document | None:
+def lamperti(dynamics: Dynamics, players: Sequence[Standing]) -> Document | None:
     """The claims of the test, or None where it does not apply."""
     game, setup, kernel = dynamics.game, dynamics.setup, Kernel(dynamics.setup.regularizer)
     if not isinstance(game, Game) or not is_restless(setup):
         return None
-    for player, action, view in zip(game.players, profile, game.views(profile), strict=True):
+    for player, (_, action, view, _) in zip(game.players, players, strict=True):
         if player.actions.shape != "box" or not is_lazy(setup, kernel, player.actions):
             continue
         for z in view.cone.rays or ():

@@ -3,27 +3,15 @@
 from collections.abc import Sequence
 
 from robustcheck.check.learning.kernels import Kernel
+from robustcheck.check.learning.standings import Standing
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import HALF, Expr
 from robustcheck.formulas.reals import compare, sign
 from robustcheck.models.games.action_sets import ActionSet
-from robustcheck.models.games.game import Game, Profile
 from robustcheck.models.games.norms import length
 from robustcheck.models.games.polyhedra import Vector, inner
-from robustcheck.models.games.tangents import View, tangent_cone
-from robustcheck.models.learning.dynamics import Dynamics
+from robustcheck.models.games.tangents import View
 from robustcheck.models.learning.setup import Setup
-
-
-def views(dynamics: Dynamics, profile: Profile) -> list[View]:
-    """Each player's whole gradient and cone; a finite game's own views keep the best rival only."""
-    game = dynamics.game
-    if isinstance(game, Game):
-        return list(game.views(profile))
-    return [
-        View(name, game.variable_names[i], game.action_values(i, profile), tangent_cone(actions, profile[i]))
-        for i, (name, actions) in enumerate(zip(game.player_names, dynamics.sets, strict=True))
-    ]
 
 
 def is_lazy(setup: Setup, kernel: Kernel, actions: ActionSet) -> bool:
@@ -43,17 +31,13 @@ def is_restless(setup: Setup) -> bool:
     return setup.feedback == "gradient" and setup.noise > 0 and not setup.step_exponent
 
 
-def obstacle(dynamics: Dynamics, profile: Profile, players: Sequence[dict]) -> tuple[str, str] | None:
-    """The result that rules the point out and the player to whom it applies, given the players' verdicts."""
-    setup, kernel = dynamics.setup, Kernel(dynamics.setup.regularizer)
-    if setup.algorithm == "ftrl" and all(player["verdict"] == "robust" for player in players):
-        return None
-    for actions, action, view, player in zip(
-        dynamics.sets, profile, views(dynamics, profile), players, strict=True
-    ):
+def obstacle(setup: Setup, players: Sequence[Standing]) -> tuple[str, str] | None:
+    """The result that rules the point out, and the player to whom it applies."""
+    kernel = Kernel(setup.regularizer)
+    for actions, action, view, finding in players:
         lazy, cone = is_lazy(setup, kernel, actions), view.cone
         exact = setup.feedback == "gradient" and not setup.noise
-        if player["verdict"] == "not-equilibrium" and (lazy or exact):
+        if finding.verdict == "not-equilibrium" and (lazy or exact):
             require_sampling_exponent(setup)
             return "proposition-2", view.player
         if not is_restless(setup):
@@ -61,12 +45,12 @@ def obstacle(dynamics: Dynamics, profile: Profile, players: Sequence[dict]) -> t
         flat = not cone.bends and not cone.apexes  # Then the set is a polyhedron near x*, and this its cone.
         if flat and cone.lines:
             return "proposition-3", view.player
-        if lazy or not (flat or player["verdict"] == "robust"):
+        if lazy or not (flat or finding.verdict == "robust"):
             continue
         if flat and any(_dislodges(setup, kernel, actions, action, view, z) for z in cone.rays or ()):
             return "remark-7", view.player
-        if not flat and setup.distribution == "gaussian" and player["margin"]["upper"] != "inf":
-            return "remark-7", view.player  # A finite margin is attained by a feasible move.
+        if not flat and setup.distribution == "gaussian" and finding.direction:
+            return "remark-7", view.player  # There is a feasible move, and some draw favours it.
     return None
 
 

@@ -1,14 +1,16 @@
 """The rule for certificates of kind "learning": does this way of learning converge to this point?"""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, require
-from robustcheck.check.games.point import assess, located_at
+from robustcheck.check.games.point import located_at
 from robustcheck.check.learning.convergence import Basin
 from robustcheck.check.learning.lamperti import lamperti
 from robustcheck.check.learning.obstacles import obstacle
+from robustcheck.check.learning.standings import Standing, decisive, standings
 from robustcheck.errors import InputError, Undecided
 from robustcheck.models.documents import Document, rational, table
 from robustcheck.models.games.game import Profile
@@ -49,31 +51,32 @@ def read_question(game: Any, question: Document) -> Question:
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     asked = read_question(game, question)
-    witness = table(witness, "witness", ("point",), ("region",))
-    point = assess(game, asked.profile, "2", witness["point"])
+    witness, equilibrium = table(witness, "witness", ("point",), ("region",)), "undecided"
     try:
-        claims = _decide(asked, point, witness.get("region"))
+        players = standings(asked.dynamics, asked.profile, witness["point"])
+        equilibrium = decisive(players).verdict
+        claims = _decide(asked, players, witness.get("region"))
     except Undecided as reason:
         claims = {"verdict": "undecided", NOTE: str(reason)}
-    first = {"verdict": claims["verdict"], "equilibrium": point["verdict"]}
-    return first | located_at(game, asked.profile) | claims
+    return (
+        {"verdict": claims["verdict"], "equilibrium": equilibrium} | located_at(game, asked.profile) | claims
+    )
 
 
-def _decide(asked: Question, point: Document, region: Any) -> Document:
-    dynamics, profile, confidence, tolerance = asked
-    if "players" not in point:
-        raise Undecided(point[NOTE])
-    if found := obstacle(dynamics, profile, point["players"]):
+def _decide(asked: Question, players: Sequence[Standing], region: Any) -> Document:
+    dynamics, _, confidence, tolerance = asked
+    if found := obstacle(dynamics.setup, players):
         return {"verdict": "refuted", "basis": found[0], "probability": "0", "player": found[1]}
-    if point["verdict"] == "not-robust":
-        if (claims := lamperti(dynamics, profile)) is None:
+    point = decisive(players)
+    if point.verdict == "not-robust":
+        if (claims := lamperti(dynamics, players)) is None:
             raise Undecided(NOT_ROBUST)
         return {"basis": "lamperti", **claims}
-    if point["verdict"] != "robust":
+    if point.verdict != "robust":
         raise Undecided(
-            point.get(NOTE, "the point is no equilibrium, which rules out FTRL but not this setup")
+            point.reason or "the point is no equilibrium, which rules out FTRL but not this setup"
         )
-    basin = Basin(dynamics, profile, point["players"])
+    basin = Basin(dynamics, players)
     if region is None:
         noisy = dynamics.setup.noise or dynamics.setup.feedback == "payoff"
         raise Undecided(NO_REGION_MD if noisy and any(basin.eager) else NO_REGION)

@@ -12,7 +12,7 @@ from typing import Any
 from flint import arb, ctx, fmpq
 
 from robustcheck.formulas.expression import ONE, ZERO
-from robustcheck.formulas.intervals import PRECISION, ends
+from robustcheck.formulas.intervals import INF, PRECISION, Interval, ends
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.learning.setup import Setup
 
@@ -26,25 +26,25 @@ def growth(setup: Setup) -> fmpq:
     return excess / (1 - setup.step_exponent) if excess > 0 else ZERO
 
 
-def _power(base: fmpq, exponent: fmpq) -> Any:
+def raised(base: fmpq, exponent: fmpq) -> Interval:
     with ctx.workprec(PRECISION):
-        return ends(arb(base) ** arb(exponent))
+        return ends(arb(base) ** arb(exponent)).meet(Interval(ZERO, INF))
 
 
 def strength(drift: fmpq, depth: fmpq, variance: fmpq, rho: fmpq) -> fmpq:
     """A lower bound on A, where `depth` = D/γ is positive."""
-    return drift * depth / variance * (_power(drift / depth, rho).low if rho else ONE)
+    return drift * depth / variance * (raised(drift / depth, rho).low if rho else ONE)
 
 
 def depth_for(target: fmpq, drift: fmpq, variance: fmpq, rho: fmpq) -> Any:
     """A value of D/γ at which A is at least `target`."""
     ratio = target * variance / drift**2
-    return drift * (_power(ratio, 1 / (1 - rho)).high if rho else ratio)
+    return drift * (raised(ratio, 1 / (1 - rho)).high if rho else ratio)
 
 
 def risk(value: fmpq, rho: fmpq) -> fmpq:
     """exp(−2A) if ρ = 0; otherwise that plus Σ_{k>=1} exp(−A (1 + 2^(k−1))² / 2^(k(1+ρ))). Rounded up."""
-    return _risk(rounded(min(value, fmpq(1000)), up=False, digits=4 if rho else 6), rho) if value > 0 else ONE
+    return _risk(rounded(min(value, fmpq(1000)), up=False, digits=6), rho) if value > 0 else ONE
 
 
 @lru_cache(4096)

@@ -41,8 +41,10 @@ def sampler(actions: ActionSet, pivot: Sequence[Expr] | None = None) -> Sampler:
         reach = min(gaps, default=ONE)
     else:
         centre, basis = _hull(actions)
-        pivot = pivot or centre
-        reach = _reach(actions, pivot, basis)
+        options = [pivot or centre]
+        if not pivot and actions.shape == "curved" and len(basis) == size:
+            options.append([actions.box[symbol].middle for symbol in actions.variables])
+        reach, pivot = max(((_reach(actions, p, basis), p) for p in options), key=lambda found: found[0])
     if basis and reach <= 0:
         raise InputError("payoff feedback needs a pivot strictly inside the action set; give one as 'pivot'")
     return Sampler(pivot, reach if basis else ONE, basis)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.formulas.reals import approximate
+from robustcheck.formulas.reals import approximate, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import Setup, read_setup
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, show, who
@@ -34,8 +34,10 @@ def percent(probability: str) -> str:
     return f"{Decimal(int((value * 10 ** (places + 2)).floor())).scaleb(-places).normalize():f}%"
 
 
-def near(exact: str) -> str:
-    return approximate(fmpq(exact), 4)
+def near(exact: str, up: bool | None = None) -> str:
+    """A short decimal. A bound is rounded to its safe side."""
+    value = fmpq(exact)
+    return approximate(value, 4) if up is None else approximate(rounded(value, up, 3), 6)
 
 
 def setup_text(setup: Setup) -> str:
@@ -87,7 +89,8 @@ def _guarantee_lines(claims: Document, setup: Setup) -> list[str]:
     distances = [ray["within"] for ray in rays]
     start = "any scores y with the leads below; no action near the point has them all"
     if None not in distances and rays:
-        start = f"any action within {near(str(min(map(fmpq, distances))))} of the point, or scores y with the leads below"
+        least = near(str(min(map(fmpq, distances))), up=False)
+        start = f"any action within {least} of the point, or scores y with the leads below"
     if all(ray["stay"] is None for ray in rays):
         start = "anywhere" + "; the count of steps is for scores y with the leads below" * bool(rays)
     elif setup.start is not None or setup.dual_start is not None:
@@ -104,10 +107,10 @@ def _guarantee_lines(claims: Document, setup: Setup) -> list[str]:
         [
             ray["player"],
             _lead(ray["direction"]),
-            near(ray["start"]),
-            near(ray["within"]) if ray["within"] else "none",
-            near(ray["stay"]) if ray["stay"] else "any",
-            near(ray["drift"]),
+            near(ray["start"], up=True),
+            near(ray["within"], up=False) if ray["within"] else "none",
+            near(ray["stay"], up=False) if ray["stay"] else "any",
+            near(ray["drift"], up=False),
         ]
         for ray in rays[:MOST_ROWS]
     ]

@@ -3,10 +3,10 @@
 from typing import Any
 
 from robustcheck.check.certificate import Certificate, issue
-from robustcheck.check.games.point import assess
 from robustcheck.check.learning.convergence import Basin
 from robustcheck.check.learning.obstacles import obstacle
 from robustcheck.check.learning.rule import read_question
+from robustcheck.check.learning.standings import decisive, standings
 from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document, plain
 from robustcheck.models.learning.setup import Setup
@@ -30,11 +30,11 @@ def certify_learning(
         question["confidence"] = plain(CONFIDENCE if confidence is None else confidence)
     dynamics, profile, wanted, within = read_question(game, question)
     witness: Document = {"point": propose(game, profile, "2")}
-    point = assess(game, profile, "2", witness["point"])
     try:
-        if point["verdict"] == "robust" and not obstacle(dynamics, profile, point["players"]):
+        players = standings(dynamics, profile, witness["point"])
+        if decisive(players).verdict == "robust" and not obstacle(dynamics.setup, players):
             risk = float(1 - wanted) if wanted else 1 - float(CONFIDENCE)
-            if region := propose_region(Basin(dynamics, profile, point["players"]), risk, within):
+            if region := propose_region(Basin(dynamics, players), risk, within):
                 witness["region"] = region
     except Undecided:  # The checker will meet the same obstacle, and report it.
         pass

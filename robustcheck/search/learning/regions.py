@@ -4,40 +4,50 @@ A large region is hard to leave but has a weak drift, so each player's share of 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import attrgetter, sub
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.learning import tails
 from robustcheck.check.learning.convergence import Basin, short
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.reals import rounded, to_float
 from robustcheck.models.documents import Document
+from robustcheck.search.learning.risks import risks_for
 from robustcheck.search.learning.starts import decimal, start_distances
 
 ANY_STEP = 0.1  # stated when every step size works
 EXIT_SHARE = 0.89  # of the allowed risk; the envelope takes a tenth, and the rest covers rounding
-LEAST_DRIFT = 0.1  # of the gap at x*, where the start is open: a larger region would be left too slowly
+LEAST_DRIFT = 0.1  # of the gap at x*, where the start is open: in a larger region play would be too slow
+WARM_UP = 1000  # steps in which an open sampling radius shrinks to the one that the drift is proved for
 FEW_PLAYERS = 6  # Up to here each player's share is searched for in turn.
-INFEASIBLE, FEASIBLE = 0, 1
+HUGE = 1e300
+_LOW, _HIGH = -(fmpq(10) ** 300), fmpq(10) ** 300
 
 
 class Trial(NamedTuple):
-    """`score` orders trials. Among infeasible ones it points towards the feasible."""
+    """`score` is (feasible, merit). Among infeasible trials the merit points towards the feasible ones."""
 
-    score: tuple[int, float]
+    score: tuple[bool, float]
     shares: list[fmpq]
-    radius: fmpq
+    settled: fmpq = ZERO
     step: float = 0.0
     drifts: Any = None
     variances: Any = None
+    setbacks: Any = None
+    risky: Any = None  # the rays on which noise can end the guarantee
     leads: Any = None
 
 
+def _best(*trials: Trial) -> Trial:
+    return max(trials, key=attrgetter("score"))
+
+
 def _share(u: float) -> fmpq:
-    return min(decimal(1 / (1 + math.exp(-u)), 4), fmpq(9999, 10000))
+    return ONE if u == math.inf else min(decimal(1 / (1 + math.exp(-u)), 4), fmpq(9999, 10000))
 
 
 def _golden(trial: Callable[[float], Trial], low: float, high: float, count: int) -> Trial:
@@ -51,143 +61,122 @@ def _golden(trial: Callable[[float], Trial], low: float, high: float, count: int
         else:
             low, a, first = a, b, second
             second = trial(b := low + ratio * (high - low))
-    return max(first, second, key=lambda found: found.score)
+    return _best(first, second)
 
 
-def _floats(values: Any) -> np.ndarray:
-    return np.array([float(min(max(value, -(10**300)), 10**300)) for value in values])
+def _floats(values: Iterable[Any]) -> np.ndarray:
+    return np.array([HUGE if x > _HIGH else -HUGE if x < _LOW else float(x) for x in values])
 
 
 class _Search:
     def __init__(self, basin: Basin, risk: float) -> None:
-        self.basin, self.setup, self.risk, self.rho = basin, basin.setup, risk, float(basin.rho)
+        self.basin, self.setup, self.risk, self.risks = basin, basin.setup, risk, risks_for(basin.rho)
         self.gaps = np.array([to_float(ray.gap) for _, _, ray in basin.rays])
-        self.strengths = np.geomspace(0.01, 400, 100) if self.rho else np.array([1e-3, 20])
-        logs = [math.log(tails.risk(decimal(a), basin.rho)) for a in self.strengths]
-        self.logs = np.array(logs)
-        kept = (self.logs < 0) & (self.logs > math.log(tails.LEAST_RISK))
-        self.strengths, self.logs = self.strengths[kept], self.logs[kept]
+        self.eager = np.array(basin.eager, dtype=bool)
 
-    def strength_for(self, risk: float) -> float:
-        return float(np.interp(-math.log(risk), -self.logs, self.strengths))
-
-    def log_risk(self, strengths: np.ndarray) -> float:
-        """Of the sum over rays. It goes on falling past the table, so that trials stay ordered."""
-        logs = np.interp(strengths, self.strengths, self.logs) - (
-            strengths - np.clip(strengths, *self.strengths[[0, -1]])
-        )
-        return float(np.logaddexp.reduce(logs))
-
-    def largest_step(self, reaches: np.ndarray) -> float:
-        """Where A = reach / γ^(1−ρ) for each ray."""
-        allowed = EXIT_SHARE * self.risk
-        low, high = self.strength_for(allowed), self.strength_for(allowed / len(reaches))
-        for _ in range(12):
-            middle = (low + high) / 2
-            fits = self.log_risk(middle * reaches / reaches.min()) <= math.log(allowed)
-            low, high = (low, middle) if fits else (middle, high)
-        return float(np.clip((reaches.min() / high) ** (1 / (1 - self.rho)), 0, 1e100))
-
-    def radius(self, share: fmpq) -> fmpq:
+    def settled(self, u: float) -> fmpq:
+        """A sampling radius to prove the drift for."""
         if self.setup.feedback != "payoff":
             return ZERO
-        return self.setup.radius or rounded(self.basin.dynamics.reach * min(share, fmpq(9, 10)), False, 3)
+        radius = rounded(self.basin.dynamics.reach * min(_share(u), fmpq(9, 10)), up=False, digits=3)
+        return min(radius, self.setup.radius or radius)
 
-    def trial(self, shares: list[fmpq], radius: fmpq, place: float = 0.0) -> Trial:
-        basin, own = self.basin, self.basin.own_leads
-        too_small, too_large = (Trial((INFEASIBLE, side * place), shares, radius) for side in (1, -1))
+    def radius(self, settled: fmpq) -> fmpq:
+        """δ_1. A large one lowers the variance for good, and its bias soon fades."""
+        if self.setup.radius or not settled:
+            return self.setup.radius or ZERO
+        steps = min(max(0.01 / float(self.setup.step_size or 1e-9), 1), WARM_UP)
+        wide = settled * decimal(steps ** float(self.setup.radius_exponent), 3)
+        return max(settled, rounded(min(wide, self.basin.dynamics.reach * 9 / 10), up=False, digits=3))
+
+    def trial(self, shares: list[fmpq], settled: fmpq, place: float = 0.0) -> Trial:
+        """`place` grows with the region."""
+        basin, leads, rho = self.basin, self.basin.own_leads, self.risks.rho
+        too_small, too_large = Trial((False, place), shares), Trial((False, -place), shares)
         stays = basin.thresholds(shares)
-        if own and any(stay > lead for stay, lead in zip(stays, own, strict=True)):
+        if leads and any(stay > lead for stay, lead in zip(stays, leads, strict=True)):
             return too_small
-        pushes = basin.pushes(shares, radius)
-        drifts, variances = _floats(p.drift for p in pushes), _floats(p.variance for p in pushes)
-        levels, sure = _floats(stays), np.array([p.sure or not p.variance for p in pushes], dtype=bool)
-        free = levels <= -1e300
-        least = 1e-200 if own or free.all() else LEAST_DRIFT * self.gaps
-        if (
-            (drifts <= least).any()
-            or (levels >= 1e300).any()
-            or (variances >= 1e300).any()
-            or (basin.eager & ~sure).any()
-        ):
+        pushes = basin.pushes(shares, self.radius(settled), settled)
+        drifts, variances, setbacks = (_floats(push[k] for push in pushes) for k in range(3))
+        levels, sure = _floats(stays), np.array([push.sure for push in pushes], dtype=bool)
+        free = levels <= -HUGE
+        least = 1e-150 if leads or free.all() else LEAST_DRIFT * self.gaps
+        if ((drifts <= least) | (levels + variances + setbacks >= HUGE) | (self.eager & ~sure)).any():
             return too_large
-        risky = ~(free | sure)
-        powers = np.where(risky, drifts ** (1 + self.rho) / variances, np.inf)
-        step, leads = float(self.setup.step_size or ANY_STEP), own
-        if own is None and (self.setup.step_size is None or not risky.all()):
-            inner = basin.thresholds([share / 2 for share in shares])
-            leads = [rounded(lead, up=True, digits=9) for lead in inner]
-        if own is None and self.setup.step_size and risky.any():
-            needed = self.strength_for(EXIT_SHARE * self.risk / risky.sum())
-            depths = step * (needed / powers) ** (1 / (1 - self.rho))
-            if not (depths < 1e200).all():
+        risky, allowed = ~(free | sure), EXIT_SHARE * self.risk
+        step, powers = float(self.setup.step_size or ANY_STEP), drifts ** (1 + rho) / variances
+        if solves_start := leads is None and self.setup.step_size and risky.any():
+            needed = self.risks.strength_for(allowed / risky.sum())
+            depths = np.where(risky, step * (self.risks.depths(needed, drifts, variances) + setbacks), 0)
+            if not (depths < HUGE).all():
                 return too_large
-            deep = (short(stay + decimal(d), up=True) for stay, d in zip(stays, depths, strict=True))
-            leads = [lead if risky[k] else (leads or ())[k] for k, lead in enumerate(deep)]
-            score = -float((levels + depths)[risky].mean())
+            leads = [short(stay + decimal(depth), up=True) for stay, depth in zip(stays, depths, strict=True)]
+        found = Trial((True, 0.0), shares, settled, step, drifts, variances, setbacks, risky, leads)
+        if solves_start:
+            merit = -(levels + depths).mean()
+        elif not risky.any():
+            merit = HUGE * np.min(drifts / self.gaps, initial=1) * (1 if leads else float(min(shares)))
+        elif leads is None:  # With both open, the largest step would want a start that is all but on x*.
+            merit = powers[risky].min() * float(min(shares)) ** (1 - rho)
+        elif self.setup.step_size:
+            depths = np.maximum(_floats(map(sub, leads, stays)) / step - setbacks, 0)
+            merit = -self.risks.log_total((powers * depths ** (1 - rho))[risky])
         else:
-            depths = np.array(
-                [1.0 if free[k] else float(lead - stays[k]) for k, lead in enumerate(leads or ())]
-            )
-            reaches = (powers * depths ** (1 - self.rho))[risky]
-            if not risky.any():
-                score = 1e300 * float(
-                    np.min(drifts / self.gaps * (1 if own else depths / (1 + depths)), initial=1)
-                )
-            elif not reaches.min() > 0:
-                return too_small
-            elif self.setup.step_size:
-                score = -self.log_risk(reaches / step ** (1 - self.rho))
-            else:
-                score = step = self.largest_step(reaches)
-        if step < 1e-250:
-            return too_large
-        return Trial((FEASIBLE, score), shares, radius, step, drifts, variances, leads)
+            merit = self.largest_step(found, stays)
+        return found._replace(score=(True, merit))
+
+    def largest_step(self, trial: Trial, stays: list[Any]) -> float:
+        """Setbacks may take a tenth of the start's depth."""
+        risky, rho = trial.risky, self.risks.rho
+        depths, setbacks = _floats(map(sub, trial.leads, stays))[risky], trial.setbacks[risky]
+        powers = (trial.drifts ** (1 + rho) / trial.variances)[risky]
+        reaches = powers * (np.where(setbacks > 0, 0.9, 1) * depths) ** (1 - rho)
+        step = self.risks.largest_step(reaches, EXIT_SHARE * self.risk) if reaches.min() > 0 else 0
+        return min(step, np.min((depths / setbacks / 10)[setbacks > 0], initial=HUGE))
+
+    def completed(self, best: Trial) -> Trial:
+        """With a start, a quarter of the way out to the region's edge, and a step, where they are open."""
+        if best.leads is None:
+            inner = self.basin.thresholds([share / 4 for share in best.shares])
+            best = best._replace(leads=[short(lead, up=True) for lead in inner])
+        if self.setup.step_size or not best.risky.any():
+            return best
+        return best._replace(step=self.largest_step(best, self.basin.thresholds(best.shares)))
 
     def best(self) -> Trial:
         count = len(self.basin.corners)
-        best = self.trial([ONE] * count, self.radius(ONE))
-        if best.score[0] == FEASIBLE:
-            return best
 
         def alike(u: float) -> Trial:
-            return self.trial([_share(u)] * count, self.radius(_share(u)), u)
+            return self.trial([_share(u)] * count, self.settled(u), min(u, 20))
 
-        best = _golden(alike, -8, 5, 10)
-        if best.score[0] != FEASIBLE or best.shares[0] < _share(-7.5):
-            best = max(best, _golden(alike, -60, 10, 18), key=lambda found: found.score)
-        if count > FEW_PLAYERS or best.score[0] != FEASIBLE:
+        if (best := alike(math.inf)).score[0]:
+            return best
+        best = _golden(alike, -7, 5, 9)
+        if not best.score[0] or not _share(-6.5) < best.shares[0] < _share(4.5):
+            best = _best(best, _golden(alike, -70, 10, 18))
+        if count > FEW_PLAYERS or not best.score[0]:
             return best
         for i in range(count if count > 1 and self.basin.own_leads else 0):
-
-            def alone(u: float, i: int = i, base: Trial = best) -> Trial:
-                shares = [
-                    (_share(u) if u < math.inf else ONE) if j == i else s for j, s in enumerate(base.shares)
-                ]
-                return self.trial(shares, base.radius, min(u, 99))
-
-            centre = math.log(best.shares[i] / (1 - best.shares[i]))
-            best = max(
-                best, alone(math.inf), _golden(alone, centre - 4, centre + 6, 10), key=lambda t: t.score
+            alone, centre = partial(self._alone, best, i), math.log(best.shares[i] / (1 - best.shares[i]))
+            best = _best(best, alone(math.inf), _golden(alone, centre - 4, centre + 6, 9))
+        if best.settled:
+            shares, centre = best.shares, math.log(best.settled / self.basin.dynamics.reach)
+            best = _best(
+                best, _golden(lambda u: self.trial(shares, self.settled(u), u), centre - 4, centre + 4, 9)
             )
-        if best.radius and not self.setup.radius:
-            base, centre = best, math.log(best.radius / self.basin.dynamics.reach)
-            other = _golden(
-                lambda u: self.trial(base.shares, self.radius(_share(u)), u), centre - 3, centre + 5, 10
-            )
-            best = max(best, other, key=lambda found: found.score)
         return best
+
+    def _alone(self, base: Trial, player: int, u: float) -> Trial:
+        shares = [_share(u) if i == player else share for i, share in enumerate(base.shares)]
+        return self.trial(shares, base.settled, min(u, 20))
 
     def envelope(self, best: Trial, tolerance: fmpq) -> Document:
         """The split of the drift into speed and reserve that reaches the tolerance soonest."""
         goals = (corner.threshold(ray, corner.radius_for(tolerance)) for _, corner, ray in self.basin.rays)
         distances = np.clip(_floats(goals) - _floats(best.leads), 0, 1e100)
-        noisy = best.variances > 0
-        strength = 1.001 * self.strength_for(self.risk / 10 / max(1, noisy.sum()))
+        strength = 1.001 * self.risks.strength_for(self.risk / 10 / max(1, np.count_nonzero(best.variances)))
         paces = np.linspace(0.05, 0.95, 19)[:, None]
-        lags = (strength * best.variances / ((1 - paces) * best.drifts) ** (1 + self.rho)) ** (
-            1 / (1 - self.rho)
-        )
+        lags = self.risks.depths(strength, (1 - paces) * best.drifts, best.variances)
         times = np.max((lags + distances / best.step) / (paces * best.drifts), axis=1, initial=0)
         return {"pace": str(fmpq(int(np.argmin(times)) + 1, 20)), "strength": str(decimal(strength, 5))}
 
@@ -197,14 +186,15 @@ def propose_region(basin: Basin, risk: float, tolerance: fmpq) -> Document | Non
     with np.errstate(all="ignore"):
         search = _Search(basin, risk)
         best = search.best()
-        if best.score[0] != FEASIBLE:
+        if not best.score[0] or not (best := search.completed(best)).step > 1e-250:
             return None
         region = {"shares": list(map(str, best.shares)), **search.envelope(best, tolerance)}
         region["within"] = start_distances(basin, best.leads)
     if basin.setup.step_size is None:
         region["step_size"] = str(rounded(decimal(best.step), up=False, digits=3))
-    if best.radius and not basin.setup.radius:
-        region["radius"] = str(best.radius)
+    if best.settled:
+        region["settled"] = str(best.settled)
+        region |= {} if basin.setup.radius else {"radius": str(search.radius(best.settled))}
     if basin.own_leads is None:
         region["leads"] = list(map(str, best.leads))
     return region
