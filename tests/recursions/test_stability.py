@@ -14,6 +14,7 @@ TURNING = ("y", "-x + max(y, 0)/2 - min(y, 0)")
 SPIRAL = ("y", "-x + max(y, 0) - min(y, 0)/2")
 ROTATING = ("-x - 5*y + tanh(y)/2", "5*x - y + max(x, 0)/2 + 1")
 WEIGHTED = ("-x + 10*max(y, 0) + 1", "-y + max(x, 0)/20")
+ROUND = ("y", "-x - y + 0.9*sqrt(x^2 + y^2)")
 CURVED = ("-x + 2*sqrt(x^2 + y^2)", "-y + sqrt(x^2 + 3*y^2)")
 
 
@@ -37,6 +38,8 @@ def certify(drift):
         (SPIRAL, "refuted", "piecewise-quadratic"),
         (("-x + max(x, y)", "-y + max(x, y)"), "refuted", "ray"),
         (("-x + 12345*abs(y)", "-y + abs(x)/12345"), "refuted", "ray"),
+        (ROUND, "proved", "polar"),
+        (("y", "-x + 0.55*sqrt(2)*max(y, 0) - min(y, 0)/2"), "refuted", "polar"),
         (CURVED, "refuted", "enclosed-ray"),
         (("y", "-x - max(x, 0)"), "refuted", "volume"),
     ],
@@ -168,6 +171,13 @@ def test_bounded_is_not_convergent(drift, convergence):
         (TURNING, "witness.stability.0.negative_at", ["1", "0"], "not negative"),
         (TURNING, "witness.stability.0.cones", {"sign": 1, "from": [], "then": {}}, "does not follow"),
         (SPIRAL, "witness.stability.0.rate", "-1", "wrong sign"),
+        (CURVED, "witness.stability.0", {"components": [0, 1], "method": "polar", "cells": 64}, "outwards"),
+        (
+            ("y", "-x"),
+            "witness.stability.0",
+            {"components": [0, 1], "method": "polar", "cells": 64},
+            "settle",
+        ),
         (CURVED, "witness.stability.0.rate", "7", "no proved ray"),
         (("-x + 2*tanh(x)",), "witness.convergence", {"weights": ["1"]}, "may expand"),
         (("-x + sin(x) + 1",), "witness.convergence.blocks.0.high", "1", "change sign"),
@@ -188,3 +198,10 @@ def test_a_falling_function_that_is_not_positive_proves_nothing():
     block = certificate["witness"]["stability"][0]
     del block["negative_at"]
     assert_rejected(certificate)
+
+
+@pytest.mark.parametrize(("gain", "convergence"), [("0.99", "point"), ("1.05", "unproved")])
+def test_a_wide_shared_sum(gain, convergence):
+    drift = {"x[i] for i in range(20)": f"-x[i] + {gain}*tanh(mean)"}
+    result = robustcheck.certify(robustcheck.recursion(drift, definitions={"mean": "sum(x)/20"}))
+    assert (result.verdict, result.convergence) == ("bounded", convergence)

@@ -29,6 +29,7 @@ _STABLE = {
     "max-norm": "a weighted maximum norm",
     "quadratic": "a quadratic Lyapunov function",
     "piecewise-quadratic": "a piecewise quadratic Lyapunov function",
+    "polar": "its rays and turns in the plane",
 }
 _UNSTABLE = {
     "signs": "it does not point inwards on both sides of 0",
@@ -37,6 +38,7 @@ _UNSTABLE = {
     "piecewise-quadratic": "a piecewise quadratic function stays negative along a solution",
     "ray": "h∞(z) = λz with λ ≥ 0 at z = ({})",
     "enclosed-ray": "h∞(z) = λz with λ > 0 near z = ({})",
+    "polar": "a turn about the origin does not shrink the state",
     "volume": "its divergence is nowhere negative",
 }
 
@@ -44,8 +46,8 @@ _UNSTABLE = {
 def scaling_limit(field: Field) -> Field | None:
     if not field.defined():
         return None
-    limits = [limit for limit in map(Scaling(field.slopes.sizes), field.h) if limit is not None]
-    return Field(field.variables, limits, field.slopes) if len(limits) == len(field) else None
+    limits = Scaling(field.slopes.sizes).each(field.h)
+    return None if limits is None else Field(field.variables, limits, field.slopes)
 
 
 def derive(model: Any, question: Document, witness: Document) -> Document:

@@ -26,24 +26,28 @@ class Scaling:
     def __call__(self, expression: Expr) -> Expr | None:
         return ex.fold(expression, self._rule, self.memo) if isinstance(expression, Node) else ZERO
 
-    def _all(self, parts: Sequence[Expr]) -> list[Expr] | None:
-        limits = [limit for part in parts if (limit := self(part)) is not None]
-        return limits if len(limits) == len(parts) else None
+    def each(self, parts: Sequence[Expr]) -> list[Expr] | None:
+        limits = []
+        for part in parts:
+            if (limit := self(part)) is None:
+                return None
+            limits.append(limit)
+        return limits
 
     def _rule(self, node: Node) -> Expr | None:
         if self.sizes.degree(node) < ONE:
             return ZERO
         if node.op == "var":
             return node
-        if node.op in ("add", "abs", "max", "min") and (limits := self._all(node.args)):
+        if node.op in ("add", "abs", "max", "min") and (limits := self.each(node.args)):
             if node.op == "add":
                 return ex.linear(zip(node.data[1], limits, strict=True))
             return ex.rebuild(node, limits)
-        if (inner := shapes.log_sum_exp(node)) and (limits := self._all(inner)):
+        if (inner := shapes.log_sum_exp(node)) and (limits := self.each(inner)):
             return ex.extremum("max", limits)
-        if (parts := shapes.norm(node, self.sizes)) and (limits := self._all([u for _, u in parts])):
+        if (parts := shapes.norm(node, self.sizes)) and (limits := self.each([u for _, u in parts])):
             return _norm([(w, u) for (w, _), u in zip(parts, limits, strict=True) if u], 1 / node.data)
-        if (mean := shapes.boltzmann(node)) and (limits := self._all(mean[1])):
+        if (mean := shapes.boltzmann(node)) and (limits := self.each(mean[1])):
             return ex.extremum(mean[0], limits)
         if node.op == "mul":
             moving = [arg for arg in node.args if not arg.constant]
@@ -82,7 +86,7 @@ class Scaling:
             if factor.op == "add" and not factor.constant and self._spread < MAX_SPREAD:
                 self._spread += 1
                 others = ex.product(node.args[:k] + node.args[k + 1 :])
-                if limits := self._all([others * u for u in factor.args] + [others * factor.data[0]]):
+                if limits := self.each([others * u for u in factor.args] + [others * factor.data[0]]):
                     return ex.linear(zip((*factor.data[1], ONE), limits, strict=True))
         return None
 

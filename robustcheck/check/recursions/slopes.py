@@ -44,6 +44,7 @@ class Slopes:
         self.terms: dict[Node, list[Term] | None] = {}
         self._supports: dict[Node, frozenset[Node]] = {}
         self._groups: dict[Node, list[Term] | None] = {}
+        self._plain: dict[Node, bool] = {}
 
     def lipschitz(self, expression: Expr) -> bool:
         return not isinstance(expression, Node) or ex.fold(expression, self._rule, self.terms) is not None
@@ -53,7 +54,9 @@ class Slopes:
 
         def rule(node: Node) -> frozenset[Node]:
             own = frozenset([node] if node.op == "var" else [])
-            return own.union(*(self._supports[child] for child in node.children))
+            parts = [self._supports[child] for child in node.children]
+            widest = max(parts, key=len, default=own)  # Many nodes can share one large set.
+            return widest if all(part is widest or part <= widest for part in parts) else own.union(*parts)
 
         return ex.fold(expression, rule, self._supports) if isinstance(expression, Node) else frozenset()
 
@@ -130,8 +133,15 @@ class Slopes:
             def of(u: Expr) -> Interval:
                 return STILL if not isinstance(u, Node) else memo[u] if moved(u) else rate(u)
 
+            def changed(node: Node) -> list[Term] | None:
+                """The few terms of a wide sum that hold the overridden variable."""
+                if own is None or node.op != "add" or len(node.args) <= ex.WIDE or self._grouped(node):
+                    return None
+                terms = self.terms[node] if self._is_plain_sum(node) else None
+                return terms and [terms[k] for k in ex.positions(node, own[:1])]
+
             def below(node: Node) -> list[Any]:
-                terms = [*(self.terms[node] or ()), *(self._grouped(node) or ())]
+                terms = changed(node) or [*(self.terms[node] or ()), *(self._grouped(node) or ())]
                 return [u for term in terms for _, u in term.members if moved(u)]
 
             def rule(node: Node) -> Interval:
@@ -139,6 +149,9 @@ class Slopes:
                     return given.get(node, STILL)
                 if (terms := self.terms[node]) is None:
                     return EVERYTHING
+                if (few := changed(node)) and (whole := rate(node)).bounded:
+                    old, new = _total(few, rate), _total(few, of)
+                    return Interval(whole.low - old.low + new.low, whole.high - old.high + new.high)
                 found, grouped = _total(terms, of), self._grouped(node)
                 return found.meet(_total(grouped, of)) if grouped else found
 
@@ -146,11 +159,17 @@ class Slopes:
 
         return rate
 
+    def _is_plain_sum(self, node: Node) -> bool:
+        """Whether its terms are its operands, in order."""
+        if node not in self._plain:
+            self._plain[node] = node.op == "add" and not node.constant and all(map(self.lipschitz, node.args))
+        return self._plain[node]
+
     def _grouped(self, node: Node) -> list[Term] | None:
         """A second rule for a sum, in which curved terms in one and the same variable are taken together."""
         if node not in self._groups:
             self._groups[node] = None
-            if node.op == "add" and all(map(self.lipschitz, node.args)):
+            if self._is_plain_sum(node):
                 groups: dict[Any, list[tuple[fmpq, Node]]] = {}
                 for weight, u in zip(node.data[1], node.args, strict=True):
                     alone = u.op != "var" and len(self.support(u)) == 1

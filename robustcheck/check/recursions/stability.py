@@ -16,6 +16,7 @@ from robustcheck.check.recursions.contraction import max_norm, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
 from robustcheck.check.recursions.fields import Field, exact, square, vector
 from robustcheck.check.recursions.germs import T
+from robustcheck.check.recursions.polar import polar
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node
 from robustcheck.formulas.intervals import Interval, Ranges
@@ -113,6 +114,7 @@ METHODS: dict[str, Callable[[Field, Document], bool]] = {
     "max-norm": _max_norm,
     "quadratic": _quadratic,
     "piecewise-quadratic": piecewise_quadratic,
+    "polar": polar,
     "ray": _ray,
     "enclosed-ray": _enclosed_ray,
     "volume": _volume,

@@ -92,6 +92,8 @@ def _stability(field: Field) -> Iterator[Document]:
         if system.kinks_only:
             with suppress(Undecided):
                 yield from cones.piecewise_quadratics(system, growth, points[:, 0])
+    if size == 2:
+        yield from ({"method": "polar", "cells": count} for count in (64, 512, 4096))
 
 
 def convergence_witness(field: Field, limit: Field) -> Document | None:

@@ -1,6 +1,6 @@
 """Proposes paths along which a drift, a noise or a bias breaks its growth condition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
@@ -52,11 +52,11 @@ class _Suspect:
         )
 
 
-def _suspects(model: Recursion, formulas: Sequence[Expr], components: Sequence[int]) -> Iterator[_Suspect]:
-    return (_Suspect(model, k, formulas[k]) for k in components[:MAX_FORMULAS])
+def _suspects(model: Recursion, formulas: Sequence[Expr], components: Iterable[int]) -> Iterator[_Suspect]:
+    return (_Suspect(model, k, formulas[k]) for k in islice(components, MAX_FORMULAS))
 
 
-def steep(model: Recursion, components: Sequence[int]) -> Iterator[Document]:
+def steep(model: Recursion, components: Iterable[int]) -> Iterator[Document]:
     for suspect in _suspects(model, model.drift, components):
         yield from suspect.undefined()
         phases = range(2 if suspect.waves else 1)
@@ -66,14 +66,14 @@ def steep(model: Recursion, components: Sequence[int]) -> Iterator[Document]:
             yield suspect.witness("cusp", base, direction)
 
 
-def without_limit(model: Recursion, components: Sequence[int]) -> Iterator[Document]:
+def without_limit(model: Recursion, components: Iterable[int]) -> Iterator[Document]:
     for suspect in _suspects(model, model.drift, components):
         for base, direction in product(suspect.bases, suspect.directions):
             for phases in ([0, 1], [1, 0]) if suspect.waves else ([0, 0],):
                 yield suspect.witness("limit", base, direction, phases=phases)
 
 
-def growing(model: Recursion, formulas: Sequence[Expr], components: Sequence[int]) -> Iterator[Document]:
+def growing(model: Recursion, formulas: Sequence[Expr], components: Iterable[int]) -> Iterator[Document]:
     for suspect in _suspects(model, formulas, components):
         yield from suspect.undefined()
         for power, direction in product((0, 1, 8, 64), suspect.directions or [{}]):

@@ -27,7 +27,7 @@ def certify(model: Recursion) -> Certificate:
         if (constant := field.lipschitz()) is not INF:
             found["lipschitz"] = short(constant, up=True)
         else:
-            steep = [k for k, part in enumerate(parts) if part.lipschitz() is INF]
+            steep = (k for k, part in enumerate(parts) if part.lipschitz() is INF)
             check = partial(refutations.not_lipschitz, model)
             found["not_lipschitz"] = first_accepted(paths.steep(model, steep), check)
     with suppress(Undecided):
@@ -35,7 +35,7 @@ def certify(model: Recursion) -> Certificate:
             found["stability"] = ladder.stability_witness(limit)
         else:
             scaling = Scaling(field.slopes.sizes)
-            lost = [k for k, part in enumerate(parts) if not part.defined() or scaling(part.h[0]) is None]
+            lost = (k for k, part in enumerate(parts) if not part.defined() or scaling(part.h[0]) is None)
             found["no_limit"] = first_accepted(
                 paths.without_limit(model, lost), partial(refutations.no_limit, model)
             )
