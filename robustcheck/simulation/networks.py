@@ -25,6 +25,7 @@ from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, F
 SIZE = 100_000  # learning pairs times links
 CLOSE = 0.01  # relative gap
 ROUNDING = 1e-9  # relative allowance for floating point
+PAYOFF_STEP = 0.01  # Estimates from payoffs are far noisier, so their default step is this much smaller.
 NOISE = 0.05  # by default, as a share of the mean route cost
 
 
@@ -34,9 +35,10 @@ def cross_check(network: Network, certificate: Certificate, job: Job, options: M
     choices = route_choices(network, certificate.claims, places)
     given = {key: value for key, value in options.items() if value is not None}
     setup = setup_of(**given)
-    defaults = _scales(network, certificate.claims, choices)
-    if setup.feedback == "payoff" or not setup.noise:
-        del defaults["noise"]
+    step_size, noise = _scales(network, certificate.claims, choices)
+    defaults = {"step_size": f"{step_size * (PAYOFF_STEP if setup.feedback == 'payoff' else 1):.1e}"}
+    if setup.feedback != "payoff" and setup.noise:
+        defaults["noise"] = f"{noise:.1e}"
     setup = setup_of(**(defaults | given))
     game = (formula_game if setup.feedback == "payoff" else gradient_game)(network, choices, others)
     runs = play(Dynamics(game, setup), job)
@@ -80,7 +82,7 @@ def _costs(network: Network, flows: np.ndarray) -> np.ndarray:
     return np.array([evaluate([c], {FLOW: x})[0] for c, x in zip(network.costs, flows, strict=True)])
 
 
-def _scales(network: Network, claims: Mapping[str, Any], choices: Choices) -> dict[str, str]:
+def _scales(network: Network, claims: Mapping[str, Any], choices: Choices) -> tuple[float, float]:
     """A step size below the inverse of how steeply route costs respond, and noise in the costs' own unit."""
     flows, reach = _floats(link["flow"] for link in claims["links"]), np.zeros(len(network.costs))
     for place, routes in choices.items():
@@ -89,7 +91,7 @@ def _scales(network: Network, claims: Mapping[str, Any], choices: Choices) -> di
     rise = _costs(network, flows + reach) - _costs(network, flows - reach)
     typical = float(_floats(claims["pairs"][place]["cost"][1] for place in choices).mean()) or 1.0
     steepest = max(rise[list(route)].sum() for routes in choices.values() for route in routes)
-    return {"step_size": f"{0.5 / max(steepest, typical):.1e}", "noise": f"{NOISE * typical:.1e}"}
+    return 0.5 / max(steepest, typical), NOISE * typical
 
 
 def findings(

@@ -12,6 +12,7 @@ from helpers import assert_rejected, forged, stored
 
 import robustcheck
 from robustcheck import InputError
+from robustcheck.check.networks.profiles import walk_profiles
 
 COSTS = {
     "{a}": lambda x, a: a,
@@ -139,3 +140,13 @@ def test_limits_and_faults_are_explained():
     ]:
         with pytest.raises(InputError, match=message):
             robustcheck.congestion(graph, players, cost)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_pruning_by_loads_reaches_every_strict_equilibrium(seed, monkeypatch):
+    game, paid = random_game(seed)
+    monkeypatch.setattr(type(game), "starts", lambda _: [])
+    steps = list(walk_profiles(game))
+    strict = {profile for profile in profiles(game) if least_loss(game, paid, profile) > 0}
+    assert {tuple(profile) for _, reached in steps for profile in reached} == strict
+    assert steps[-1][0] == pytest.approx(1)
