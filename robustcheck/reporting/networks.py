@@ -114,14 +114,15 @@ def draw(certificate: Certificate, ax: Any, positions: Positions | None = None) 
     """
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import LogNorm
+    from matplotlib.colors import LogNorm, Normalize
     from matplotlib.lines import Line2D
 
     graph, fragility = certificate.model.graph, link_fragility(certificate)
     flows = [_float(link["flow"]) for link in certificate.claims["links"]]
     gaps = [gap for gap in fragility if gap and gap < inf]
     low, high = min(gaps, default=1), max(gaps, default=1)
-    scale: Any = ScalarMappable(LogNorm(max(low, high / 1e4) / 1.5, high * 1.5), colormaps["viridis_r"])
+    norm = LogNorm(max(low, high / 1e4), high) if high > 50 * low else Normalize(0, high)
+    scale: Any = ScalarMappable(norm, colormaps["viridis_r"])
     special: dict[float | None, tuple[str, str]] = {None: (IDLE_COLOUR, "unused")}
     special |= {0: (TIED_COLOUR, "tied routes merge"), inf: (ONLY_COLOUR, "no other way in")}
     colours = [special[gap][0] if gap in special else scale.to_rgba(gap) for gap in fragility]

@@ -25,7 +25,6 @@ from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, F
 SIZE = 100_000  # learning pairs times links
 CLOSE = 0.01  # relative gap
 ROUNDING = 1e-9  # relative allowance for floating point
-PAYOFF_STEP = 0.01  # Estimates from payoffs are far noisier, so their default step is this much smaller.
 NOISE = 0.05  # by default, as a share of the mean route cost
 
 
@@ -36,8 +35,12 @@ def cross_check(network: Network, certificate: Certificate, job: Job, options: M
     given = {key: value for key, value in options.items() if value is not None}
     setup = setup_of(**given)
     step_size, noise = _scales(network, certificate.claims, choices)
-    defaults = {"step_size": f"{step_size * (PAYOFF_STEP if setup.feedback == 'payoff' else 1):.1e}"}
-    if setup.feedback != "payoff" and setup.noise:
+    defaults = {"step_size": f"{step_size:.1e}"}
+    if setup.feedback == "payoff":  # Its noise grows with time, so only shrinking steps settle from afar.
+        defaults |= (
+            {} if "step_size" in given else {"step_size": f"{step_size / 2:.1e}", "step_exponent": "3/4"}
+        )
+    elif setup.noise:
         defaults["noise"] = f"{noise:.1e}"
     setup = setup_of(**(defaults | given))
     game = (formula_game if setup.feedback == "payoff" else gradient_game)(network, choices, others)
