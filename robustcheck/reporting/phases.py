@@ -13,6 +13,7 @@ from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.intervals import INF, NEG_INF
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.documents import number
+from robustcheck.reporting.figures.labels import label as pretty
 
 COLOURS = {
     "robust": "#2a78b5",
@@ -25,10 +26,6 @@ COLOURS = {
     "error": "#333333",
 }
 RESOLUTION = 400
-
-
-def _plain(label: str) -> str:
-    return label.replace("$", r"\$")
 
 
 def _legend(axes: Any, verdicts: Sequence[str]) -> None:
@@ -57,10 +54,24 @@ def draw_values(axes: Any, grid: Mapping[str, Any], values: Any, label: str) -> 
         ((name, ticks),) = grid.items()
         order = np.argsort(ticks)
         axes.plot(np.asarray(ticks)[order], values[order], marker="." if len(ticks) < 60 else None)
-        axes.set(xlabel=_plain(name), ylabel=label)
+        axes.set(xlabel=pretty(name), ylabel=label, xscale=_scale(np.sort(ticks)))
+
+
+def _scale(ticks: Any) -> str:
+    """Logarithmic for sorted values in about geometric progression."""
+    if len(ticks) < 3 or ticks[0] <= 0 or ticks[-1] < 10 * ticks[0]:
+        return "linear"
+    steps = np.diff(np.log(ticks))
+    return "log" if steps.max() < 1.5 * steps.min() else "linear"
 
 
 def _edges(ticks: Any) -> Any:
+    if _scale(ticks) == "log":
+        return np.exp(_between(np.log(ticks)))
+    return _between(ticks)
+
+
+def _between(ticks: Any) -> Any:
     if len(ticks) == 1:
         return ticks[0] + np.array([-0.5, 0.5])
     middles = (ticks[1:] + ticks[:-1]) / 2
@@ -71,7 +82,7 @@ def _mesh(axes: Any, grid: Mapping[str, Any], cells: Any, **style: Any) -> Any:
     (across, xs), (up, ys) = [*grid.items(), ("", [0.0])][:2]
     columns, rows = np.argsort(xs), np.argsort(ys)
     cells = cells.reshape(len(xs), len(ys))[columns][:, rows]
-    axes.set(xlabel=_plain(across), ylabel=_plain(up))
+    axes.set(xlabel=pretty(across), ylabel=pretty(up), xscale=_scale(np.sort(xs)), yscale=_scale(np.sort(ys)))
     if not up:
         axes.set_yticks([])
     edges = _edges(np.asarray(xs)[columns]), _edges(np.asarray(ys)[rows])

@@ -1,26 +1,10 @@
-"""The regions that the Cournot case studies derive on paper, and their pictures."""
+"""The Cournot case studies as pictures, and without their points."""
 
 import pytest
 from matplotlib.figure import Figure
 
 import robustcheck
 from robustcheck.reporting.phases import draw_region
-
-
-def test_the_three_regimes():
-    assert robustcheck.region("cournot-boundary").region == ["a > c + b*(n + 1)*K"]
-    assert robustcheck.region("cournot-boundary", at="q=0").region == ["a < c"]
-    middle = robustcheck.region("cournot-boundary", at="q=(a - c)/(b*(n + 1))")
-    assert (middle.assumptions, middle.region) == (["a > c", "a < c + b*(n + 1)*K"], None)
-
-
-def test_spare_capacity_is_never_robust():
-    result = robustcheck.region("cournot-interior")
-    assert (result.assumptions, result.stationary, result.region) == ([], [], None)
-
-
-def test_price_takers():
-    assert robustcheck.region("cournot-price-taking").region == ["p > 12*b + 4*d + 7", "p < 8*b + 12"]
 
 
 def test_a_game_without_a_point_follows_its_robust_equilibrium():

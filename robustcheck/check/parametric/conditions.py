@@ -101,7 +101,7 @@ class Formulas:
 
 def vanishes(value: Expr) -> bool:
     """True only for a formula that is zero wherever it is defined."""
-    if isinstance(value, Node) and not value.constant and not value.flat:
+    if isinstance(value, Node) and not value.constant and any(child.op != "var" for child in value.children):
         value = simplified(value)
     return is_constant(value) and not sign(Evaluation({})(value))
 
