@@ -1,6 +1,7 @@
 """Runs a recursion or a decision process, and holds the runs against its certificate."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ from flint import fmpq
 from robustcheck.check.certificate import Certificate
 from robustcheck.check.recursions.mdp import drift
 from robustcheck.formulas.expression import variable
+from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.recursions.mdp import MDP
+from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.recursions.findings import Limit, findings
+from robustcheck.simulation.recursions.findings import Field, Limit, findings
 from robustcheck.simulation.recursions.flow import Flow
 from robustcheck.simulation.recursions.iterate import iterate
 from robustcheck.simulation.recursions.qlearning import learn
@@ -51,7 +54,21 @@ def cross_check(
         limits.append(
             Limit("gain", "The distance of f(Q) from the gain", lambda x: outside(_estimates(model, x), gain))
         )
-    return Outcome(runs, findings(runs, flow, claims["verdict"] == "bounded", limits), settings)
+    field = Field(flow, to_float(fmpq(claims["lipschitz"] or 0)))
+    if model.kind == "recursion":
+        field = field._replace(disturbances=partial(_disturbances, model))
+    return Outcome(runs, findings(runs, field, claims["verdict"] == "bounded", limits), settings)
+
+
+def _disturbances(model: Recursion, points: np.ndarray, step: int) -> list[float]:
+    """Over counts n that a component may have from this step until ten times as many."""
+    counts = np.geomspace(max(step / 100 / len(model.names), 1), 10 * step, 12).round()[:, None]
+    values = dict(zip(model.variables, points.T, strict=True)) | {model.counter: counts}
+    scale = 1 + np.abs(points).max(axis=1)
+    return [
+        float(np.max([np.max(np.abs(value) / scale) for value in evaluate(set(formulas), values)]))
+        for formulas in (model.noise, model.bias)
+    ]
 
 
 def timing_settings(model: Any) -> dict[str, str]:

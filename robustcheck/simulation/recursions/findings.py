@@ -39,9 +39,21 @@ class Limit(NamedTuple):
     error: Callable[[np.ndarray], np.ndarray]
 
 
-def findings(runs: Runs, flow: Flow, bounded: bool, limits: Sequence[Limit]) -> list[Finding]:
+class Field(NamedTuple):
+    """The ODE, and what else moves the iterates.
+
+    `lipschitz` bounds h's slopes everywhere. `disturbances` maps points and a step to the largest noise and the
+    largest bias there, each relative to 1 + ‖x‖.
+    """
+
+    flow: Flow
+    lipschitz: float
+    disturbances: Callable[[np.ndarray, int], Sequence[float]] = lambda points, step: (0.0, 0.0)
+
+
+def findings(runs: Runs, field: Field, bounded: bool, limits: Sequence[Limit]) -> list[Finding]:
     """What the runs say of the claims. Where `bounded` is not claimed, the findings only describe them."""
-    evidence = _Evidence(runs, flow)
+    evidence = _Evidence(runs, field)
     with np.errstate(all="ignore"):
         reached = [evidence.limit(*limit) for limit in limits if bounded]
         return [evidence.boundedness(bounded), *reached, evidence.tracking(bounded)]
@@ -50,8 +62,8 @@ def findings(runs: Runs, flow: Flow, bounded: bool, limits: Sequence[Limit]) -> 
 class _Evidence:
     """The runs of one recursion, and its ODE."""
 
-    def __init__(self, runs: Runs, flow: Flow) -> None:
-        self.runs, self.flow, self.times = runs, flow, runs.checkpoints
+    def __init__(self, runs: Runs, field: Field) -> None:
+        self.runs, self.field, self.flow, self.times = runs, field, field.flow, runs.checkpoints
         failed = runs.failed_at[: len(runs.extras["states"]), None]
         self.states = runs.extras["states"].reshape(len(failed), len(self.times), len(runs.names)).copy()
         self.states[(failed > 0) & (self.times >= failed)] = np.nan
@@ -76,9 +88,9 @@ class _Evidence:
     @cached_property
     def fate(self) -> list[np.ndarray]:
         """The ODE's solutions from the last iterates after a long time, and after twice as long."""
-        found = [self.states[:, self.end]]
+        found, step = [self.states[:, self.end]], 1 / max(4 * self.steepness, self.field.lipschitz)
         for _ in range(2):
-            found.append(self.flow(found[-1], HORIZON / 4 / self.steepness, HORIZON)[0])
+            found.append(self.flow(found[-1], HORIZON * step, HORIZON)[0])
         return found[1:]
 
     def boundedness(self, claimed: bool) -> Finding:
@@ -104,9 +116,7 @@ class _Evidence:
             if cause := self._unbounded():
                 verdict, detail = CONTRADICTS, f"{detail} {cause}"
             else:
-                detail += (
-                    " Large early steps or a slow ODE can explain that; try smaller steps, or more of them."
-                )
+                detail += " A transient can explain that; try smaller steps, or more of them."
         numbers = {"behaviour": behaviour, "largest": size, "growth": growth, "failed_runs": failures}
         return Finding("boundedness", verdict, detail, numbers)
 
@@ -117,16 +127,18 @@ class _Evidence:
         start = self.before(self.end, 10)
         first, last = self.states[:, start], self.states[:, self.end]
         near, far = (_median(_sizes(points)) for points in self.fate)
-        if far > EXPLOSIVE**2 * (1 + _median(_sizes(last))) and far >= EXPLOSIVE * near:
+        if far >= HUGE * (1 + _median(_sizes(last))) and far >= EXPLOSIVE * near:
             return "The ODE explodes from their last iterates too."
         durations = self.clock[:, self.end] - self.clock[:, start]
         steps = 64 + math.ceil(min(2 * self.steepness * durations.max(), 1e18))
         if steps > HORIZON:
             return None
         explained = 1 + np.maximum(_sizes(self.flow(first, durations, steps)[0]), _sizes(first))
-        squares = self.runs.extras["squares"]
-        coarseness = np.exp(np.square(self.steepness) * (squares[:, self.end] - squares[:, start]))
-        if _median(np.nan_to_num(_sizes(last) / explained / coarseness)) >= EXPLOSIVE:
+        squares = self.runs.extras["squares"][:, self.end] - self.runs.extras["squares"][:, start]
+        noise, bias = self.field.disturbances(np.concatenate([first, last]), self.times[start])
+        # What the coarseness of the steps, the noise and the bias can add to the ODE's own growth
+        explained *= np.exp(np.square(self.steepness + noise) * squares + bias * first.shape[1] * durations)
+        if _median(np.nan_to_num(_sizes(last) / explained)) >= EXPLOSIVE:
             return "Their steps are small by now, and the ODE does not grow like that."
         return None
 

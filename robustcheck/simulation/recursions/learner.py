@@ -19,7 +19,7 @@ from robustcheck.simulation.engine.values import Array, Value
 from robustcheck.simulation.games.choices import ChoiceMaps, branches
 from robustcheck.simulation.games.fields import field
 from robustcheck.simulation.recursions.checks import at_rest, outside, timing_settings
-from robustcheck.simulation.recursions.findings import Limit, findings
+from robustcheck.simulation.recursions.findings import Field, Limit, findings
 from robustcheck.simulation.recursions.flow import Flow
 from robustcheck.simulation.recursions.timing import Timing
 from robustcheck.simulation.runs import Job, Outcome
@@ -125,4 +125,5 @@ def cross_check(certificate: Certificate, job: Job, distribution: str = "gaussia
     settings = {"algorithm": "learner", "noise": noise, "distribution": distribution} | timing_settings(
         learner
     )
-    return Outcome(runs, findings(scores, flow, claims["bounded"], limits), settings)
+    lipschitz = to_float(number(claims["lipschitz"] or 0, "lipschitz")) + 1
+    return Outcome(runs, findings(scores, Field(flow, lipschitz), claims["bounded"], limits), settings)
