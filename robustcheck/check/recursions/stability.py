@@ -8,18 +8,15 @@ from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any
 
-from flint import fmpq
-
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.cones import piecewise_quadratic
 from robustcheck.check.recursions.contraction import max_norm, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact, square, vector
+from robustcheck.check.recursions.fields import Field, exact, vector
 from robustcheck.check.recursions.germs import T
 from robustcheck.check.recursions.polar import polar
-from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node
-from robustcheck.formulas.intervals import Interval, Ranges
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, substitute
+from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.documents import Document
@@ -69,34 +66,24 @@ def _ray(field: Field, witness: Document) -> bool:
 
 
 def _enclosed_ray(field: Field, witness: Document) -> bool:
-    """A ray with λ > 0 near a rational one. With z[fixed] held and λ in its place among the unknowns u,
-    u - C (h∞(z) - λz) maps a box into its interior, so it has a fixed point and C is invertible."""
+    """A ray with λ > 0 near a rational one: h∞(z) = λz has a solution with z[fixed] held.
+
+    Krawczyk's test holds across kinks too, where a slope's range covers both sides.
+    """
+    from robustcheck.check.equilibria import field as systems
+    from robustcheck.check.equilibria.krawczyk import has_zero
+
     size, fixed = len(field), witness["fixed"]
     z, rate, radius = vector(witness["direction"], size), exact(witness["rate"]), exact(witness["radius"])
-    require(
-        fixed in range(size) and z[fixed] and 0 < radius < rate, "the box does not exclude z = 0 and λ ≤ 0"
+    require(fixed in range(size) and z[fixed] and 0 < radius < rate, "the box allows z = 0 or λ ≤ 0")
+    held = field.variables[fixed]
+    equations = substitute(
+        [h - T * x for h, x in zip(field.h, field.variables, strict=True)], {held: z[fixed]}
     )
-    centre: dict[Node, fmpq] = dict(zip(field.variables, z, strict=True)) | {T: rate}
-    unknowns = [T if k == fixed else x for k, x in enumerate(field.variables)]
-    point = {x: Interval(value, value) for x, value in centre.items()}
-    at = Ranges(point, 128)
-    around = Ranges(point | {x: Interval(centre[x] - radius, centre[x] + radius) for x in unknowns}, 128)
-    equations = [h - T * x for h, x in zip(field.h, field.variables, strict=True)]
-    residual = list(map(at, equations))
-    columns = [[around(derivative(equation, x)) for equation in equations] for x in unknowns]
-    for i, row in enumerate(square(witness["inverse"], size, symmetric=False).tolist()):
-        spread = sum(
-            (_dot(row, column, -fmpq(int(i == j))).magnitude for j, column in enumerate(columns)), ZERO
-        )
-        require(_dot(row, residual, ZERO).magnitude + spread * radius < radius, "the box holds no proved ray")
+    centre = dict((T, rate) if x is held else (x, value) for x, value in zip(field.variables, z, strict=True))
+    system = systems.Field(list(centre), equations, {})
+    require(has_zero(system, centre, [{x: ONE} for x in centre], radius), "the box holds no proved ray")
     return False
-
-
-def _dot(weights: list[fmpq], parts: list[Interval], start: fmpq) -> Interval:
-    found = Interval(start, start)
-    for weight, part in zip(weights, parts, strict=True):
-        found = found.plus(part.scaled(weight))
-    return found
 
 
 def _volume(field: Field, witness: Document) -> bool:

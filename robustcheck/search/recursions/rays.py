@@ -31,25 +31,25 @@ def rays(field: Field, function: Function, starts: Any) -> Iterator[Document]:
     for start in starts.T:
         if (found := _eigenvector(function, start)) is None:
             continue
-        z, rate, fixed, jacobian = found
+        z, rate, fixed = found
         if rate < -1e-9 or (key := tuple(np.round(z, 5))) in seen:
             continue
         seen.add(key)
         yield {"method": "ray", "direction": fractions(z)}
-        if size <= MAX_JACOBIAN and rate > 1e-9 and np.linalg.cond(jacobian) < 1e12:
-            witness = {
+        if size <= MAX_JACOBIAN and rate > 1e-9:
+            yield {
                 "method": "enclosed-ray",
                 "direction": decimals(z),
                 "rate": decimals(rate),
                 "fixed": fixed,
+                "radius": "1e-10",
             }
-            yield witness | {"radius": "1e-10", "inverse": decimals(np.linalg.inv(jacobian), 8)}
         if size <= MAX_JACOBIAN:
             yield from _in_piece(field, z, exact(fractions([rate])[0]))
 
 
 @np.errstate(all="ignore")
-def _eigenvector(function: Function, start: Any) -> tuple[Any, float, int, Any] | None:
+def _eigenvector(function: Function, start: Any) -> tuple[Any, float, int] | None:
     z, rate = start, None
     for _ in range(25):
         fixed = int(np.abs(z).argmax())
@@ -61,7 +61,7 @@ def _eigenvector(function: Function, start: Any) -> tuple[Any, float, int, Any] 
         pace, jacobian = np.abs(jacobian).max(), jacobian - rate * np.eye(len(z))
         jacobian[:, fixed] = -z
         if np.abs(value - rate * z).max() <= 1e-14 * pace * len(z):
-            return z, rate, fixed, jacobian
+            return z, rate, fixed
         change = np.linalg.lstsq(jacobian, rate * z - value)[0]
         rate, change[fixed] = rate + change[fixed], 0
         z = z + change
