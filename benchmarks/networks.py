@@ -19,9 +19,9 @@ import numpy as np
 import robustcheck
 from benchmarks.harness import Row, timed, timed_command
 
-PEER = "AequilibraE bfw to 1e-6"
+PEER = "AequilibraE bfw to 1e-6 (at most 2,000 iterations)"
 PUBLISHED = ("SiouxFalls", "Anaheim", "Winnipeg", "ChicagoSketch")
-GRIDS = ((6, 12), (15, 40), (25, 80), (32, 300))  # side, zones
+GRIDS = ((6, 12), (15, 40), (25, 80), (32, 150))  # side, zones
 
 
 def grid_city(folder: Path, side: int, zones: int) -> Path:
@@ -72,7 +72,7 @@ def aequilibrae_seconds(path: Path) -> float | None:
     assignment.set_capacity_field("capacity")
     assignment.set_time_field("free_flow_time")
     assignment.set_algorithm("bfw")
-    assignment.max_iter, assignment.rgap_target = 5000, 1e-6
+    assignment.max_iter, assignment.rgap_target = 2000, 1e-6
     start = time.perf_counter()
     assignment.execute()
     return time.perf_counter() - start
