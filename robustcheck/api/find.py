@@ -18,7 +18,7 @@ def find(
     norm: Any = 2,
     parameters: Mapping[str, Any] | None = None,
     budget: float = 60,
-    limit: int = 1000,
+    limit: int = 5000,
     robust_only: bool = False,
     progress: bool | None = None,
 ) -> Result:

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
+from weakref import proxy
 
 from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Block, Branching, Progress
-from robustcheck.check.equilibria.field import field_of, once_per_game
+from robustcheck.check.equilibria.field import Field, field_of, once_per_game
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr
@@ -91,25 +92,34 @@ def _blocks(name: str, actions: ActionSet) -> list[Block]:
 
 
 def _walk(game: Game, blocks: Sequence[Block]) -> Progress:
-    """Arrays for an affine field on a box, unless shared sums make intervals the quicker."""
+    """The quickest walk that applies: by link loads, by arrays, or by intervals."""
+    if hasattr(game, "travellers") and not game.source.get("perturbation"):
+        from robustcheck.check.networks.profiles import walk_profiles
+
+        return walk_profiles(proxy(game))
     v = field_of(game)
     ends: list[Any] = [vertex[0] for block in blocks for vertex in block.vertices]
-    plain = all(len(block.symbols) == 1 and len(block.vertices) == 2 for block in blocks)
-    if plain and len(blocks) >= FEW_COORDINATES and not v.sums and v.affine is not None:
+    is_box = all(len(block.symbols) == 1 and len(block.vertices) == 2 for block in blocks)
+    if is_box and len(blocks) >= FEW_COORDINATES and v.affine is not None:
         from robustcheck.check.equilibria.corners import MAX_COORDINATES, corners
 
-        if len(blocks) <= MAX_COORDINATES and all(isinstance(end, fmpq) for end in ends):
-            middle = {x: (a + b) / 2 for x, a, b in zip(v.symbols, ends[::2], ends[1::2], strict=True)}
-            half = {x: b - middle[x] for x, b in zip(v.symbols, ends[1::2], strict=True)}
-            # Each row is signed so that the second vertex is +1 even where it is the lower one.
-            rows = [
-                (row, constant, sign(half[x])) for x, (row, constant) in zip(v.symbols, v.affine, strict=True)
-            ]
-            return corners(
-                [[side * row[x] * half[x] if x in row else ZERO for x in v.symbols] for row, _, side in rows],
-                [side * sum((a * middle[x] for x, a in row.items()), c) for row, c, side in rows],
-            )
+        is_aggregative = v.sums and all(len(row.keys() - v.sums.keys()) < 3 for row in v.jacobian)
+        if len(blocks) <= MAX_COORDINATES and not is_aggregative and all(isinstance(x, fmpq) for x in ends):
+            return corners(*_in_signs(v, ends[::2], ends[1::2]))
     return Branching(game, blocks).run()
+
+
+def _in_signs(v: Field, lows: Sequence[fmpq], highs: Sequence[fmpq]) -> tuple[list[list[fmpq]], list[fmpq]]:
+    """An affine field's matrix and constants in coordinates that run from −1 to 1."""
+    matrix, constants = [], []
+    for row, constant in v.affine or ():
+        line = [row.get(x, ZERO) for x in v.symbols]
+        for name in row.keys() & v.sums.keys():
+            line = [a + row[name] * v.sums[name].get(x, ZERO) for a, x in zip(line, v.symbols, strict=True)]
+        terms = list(zip(line, lows, highs, strict=True))
+        matrix.append([a * (high - low) / 2 if a else a for a, low, high in terms])
+        constants.append(sum((a * (high + low) / 2 for a, low, high in terms if a), constant))
+    return matrix, constants
 
 
 def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:

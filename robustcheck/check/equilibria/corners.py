@@ -35,6 +35,14 @@ def _integers(row: Sequence[fmpq]) -> list[int]:
     return [*found[:-1], found[-1] - len(row)]
 
 
+def _times(rows: Any, matrix: Any) -> Any:
+    """A product in slices too small for BLAS to thread: on a busy machine its threads cost far more than they save."""
+    result, count = np.empty_like(rows), max(1, 200_000 // matrix.size)
+    for k in range(0, len(rows), count):
+        np.matmul(rows[k : k + count], matrix, out=result[k : k + count])
+    return result
+
+
 def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq]) -> Progress:
     """Reach every s with s_i (constants_i + Σ_j matrix_ij s_j) > 0 for all i, as 0 for −1 and 1 for +1."""
     rows = [
@@ -55,7 +63,7 @@ def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq]) -> Prog
             pending.append((s[:-batch], share[:-batch]))
             s, share = s[-batch:], share[-batch:]
         before, free = share.sum(), s == 0
-        centre, reach = s @ m.T + c, free @ spread.T - d
+        centre, reach = _times(s, m.T) + c, _times(free * 1.0, spread.T) - d
         up, down = (reach + centre > 0) & (s >= 0), (reach - centre > 0) & (s <= 0)
         alive = (up | down).all(axis=1)
         s, share, free, centre, up, down = (array[alive] for array in (s, share, free, centre, up, down))
@@ -88,10 +96,10 @@ def _combination(s: Any, free: Any, slack: Any, m: Any) -> tuple[Any, Any]:
         weights = np.clip(
             np.floor(want * (MULTIPLIER / (want.max(axis=1, keepdims=True) + 1))), 0, MULTIPLIER
         )
-        pull = ((weights * s) @ m) * free
+        pull = _times(weights * s, m) * free
         total = (weights * slack).sum(axis=1) + np.abs(pull).sum(axis=1)
         better = weights.any(axis=1) & (total < best)
         best[better], best_pull[better] = total[better], pull[better]
         if step + 1 < ROUNDS:
-            want = np.maximum(want - (slack + s * (np.sign(pull) @ m.T)) / (2 * step + 3), 0) * settled
+            want = np.maximum(want - (slack + s * _times(np.sign(pull), m.T)) / (2 * step + 3), 0) * settled
     return best, best_pull

@@ -11,7 +11,7 @@ from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.faces import Face, Multipliers, Side, face_of
 from robustcheck.check.equilibria.field import Field, Weights, field_of, game_box
 from robustcheck.check.equilibria.krawczyk import PRECISION, cube, has_zero
-from robustcheck.check.equilibria.monotone import curvature, directions
+from robustcheck.check.equilibria.monotone import curvature, defined_ranges, directions
 from robustcheck.check.games.findings import Finding, margin_claim
 from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
@@ -133,15 +133,14 @@ def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust:
     if actions.directions is not None:  # Entropy's unbounded second derivatives are easier on the diagonal.
         tests.append(curvature(v, [{x: ONE} for x in player.variables]))
 
-    def over(cell: Box) -> Ranges:
+    def moved(cell: Box, edges: bool) -> Ranges:
         box = fixed | dict(cell)
         for name in v.sums.keys() & fixed.keys():
             for x in v.sums[name].keys() & at.keys():
                 box[name] = box[name].plus(cell[x].plus(at[x].scaled(MINUS_ONE)).scaled(v.sums[name][x]))
-        found = Ranges(box, edges=True)
-        for slope in slopes:
-            found(slope)
-        return found
+        return Ranges(box, edges=edges)
+
+    over = defined_ranges(slopes, moved, actions.box)
 
     def is_concave(cell: Box) -> bool:
         return _is_settled(jumps, found := over(cell)) and any(test(found) is not None for test in tests)

@@ -4,12 +4,14 @@ Both bound the Jacobian J on a box around the sets and integrate along segments;
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from flint import fmpq
 
 from robustcheck.check.equilibria.field import Field, Weights, field_of, game_box, once_per_game
+from robustcheck.errors import DomainError
 from robustcheck.formulas.curvature import factored
-from robustcheck.formulas.expression import HALF, ONE, ZERO, power
+from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, power
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, to_flint
 from robustcheck.formulas.reals import bounds
@@ -18,7 +20,7 @@ from robustcheck.models.games.game import Game
 
 CELLS = 400
 MAX_DENSE_AFFINE, MAX_DENSE = 120, 30  # variables, for the test that forms the whole Jacobian
-Bound = Callable[[Box], fmpq | None]
+Bound = Callable[[Ranges], fmpq | None]
 
 
 @once_per_game
@@ -31,19 +33,33 @@ def modulus(game: Game) -> fmpq | None:
     field, box = field_of(game), game_box(game)
     if field.jumps:
         return None
-    if sparse := _least(_sparse_bound(field), box, 1, strictly=True):
-        return sparse
+    bound: Bound = partial(_sparse_bound, field)
     size = len(field.symbols)
-    bound = _sparse_bound(field)
+    over = (
+        defined_ranges(field.functions, field.ranges, box) if field.affine is None else lambda _: Ranges({})
+    )
+
+    def least(bound: Bound, box: Box, cells: int, strictly: bool) -> fmpq | None:
+        """The least of a bound over some bisection of the box on which it is positive, or nonnegative."""
+        found = []
+
+        def test(cell: Box) -> bool:
+            if (value := bound(over(cell))) is None or (strictly and not value):
+                return False
+            found.append(value)
+            return True
+
+        return min(found) if holds_on(box, test, cells) else None
+
+    if sparse := least(bound, box, 1, strictly=True):
+        return sparse
     if size <= (MAX_DENSE if field.affine is None else MAX_DENSE_AFFINE):
         bound = _dense_bound(field, [z for player in game.players for z in directions(player.actions)])
-    if field.affine is not None:
-        return bound(box)
     centre = {symbol: Interval(side.middle, side.middle) for symbol, side in box.items()}
-    if _least(bound, centre, 1, strictly=False) is None:
-        return None
+    if (at_centre := least(bound, centre, 1, strictly=False)) is None or field.affine is not None:
+        return at_centre
     cells = max(1, CELLS // size**2)
-    return _least(bound, box, cells, strictly=True) or _least(bound, box, cells, strictly=False)
+    return least(bound, box, cells, strictly=True) or least(bound, box, cells, strictly=False)
 
 
 def lipschitz(game: Game) -> fmpq | None:
@@ -76,19 +92,6 @@ def lipschitz(game: Game) -> fmpq | None:
     return max(largest) if not field.jumps and holds_on(game_box(game), test, cells) else None
 
 
-def _least(bound: Bound, box: Box, cells: int, strictly: bool) -> fmpq | None:
-    """The least of a bound over some bisection of the box on which it is positive, or nonnegative."""
-    found = []
-
-    def test(cell: Box) -> bool:
-        if (value := bound(cell)) is None or (strictly and not value):
-            return False
-        found.append(value)
-        return True
-
-    return min(found) if holds_on(box, test, cells) else None
-
-
 def _squares(values: Sequence[fmpq]) -> fmpq:
     return sum((value * value for value in values), ZERO)
 
@@ -97,45 +100,52 @@ def _root(value: fmpq) -> fmpq:
     return bounds(power(value, HALF)).high
 
 
-def _defined(field: Field, cell: Box) -> Ranges:
-    """Ranges over a cell inside which v is proved defined."""
-    if field.affine is not None:
-        return Ranges({})
-    ranges = field.ranges(cell, edges=True)
-    for function in field.functions:
-        ranges(function)
-    return ranges
+def defined_ranges(
+    functions: Sequence[Expr], over: Callable[..., Ranges], box: Box
+) -> Callable[[Box], Ranges]:
+    """Ranges over cells of a box, which raise DomainError unless the functions are continuous across the cell.
+
+    `over(cell, edges=…)` makes them. A pole may lie on the boundary of the box, but not between two cells.
+    """
+
+    def checked(cell: Box, edges: bool) -> Ranges:
+        ranges = over(cell, edges=edges)
+        for function in functions:
+            ranges(function)
+        return ranges
+
+    try:
+        checked(box, edges=True)
+    except DomainError:
+        return partial(checked, edges=False)
+    return partial(over, edges=True)
 
 
-def _sparse_bound(field: Field) -> Bound:
+def _sparse_bound(field: Field, ranges: Ranges) -> fmpq | None:
     """For J = D + Σ u wᵀ: Gershgorin's discs for D, less the harm that each sum can do.
 
     With −u = s w + e and s > 0, the term −(u·z)(w·z) is at least −‖z‖² min(‖e‖²/4s, ‖e‖‖w‖).
     """
-
-    def bound(cell: Box) -> fmpq | None:
-        ranges, slack = _defined(field, cell), dict.fromkeys(field.symbols, ZERO)
-        for own, row in zip(field.symbols, field.jacobian, strict=True):
-            for symbol, slope in row.items():
-                if symbol in field.sums:
-                    continue
-                size = ranges(slope).high if symbol is own else ranges(slope).magnitude
-                if size is INF:
-                    return None
-                slack[own] -= size / 2
-                slack[symbol] -= size / 2
-        least = min(slack.values())
-        for name, weights in field.sums.items():
-            u = [ranges(row.get(name, ZERO)) for row in field.jacobian]
-            w = [weights.get(symbol, ZERO) for symbol in field.symbols]
-            if not all(side.bounded for side in u):
+    slack = dict.fromkeys(field.symbols, ZERO)
+    for own, row in zip(field.symbols, field.jacobian, strict=True):
+        for symbol, slope in row.items():
+            if symbol in field.sums:
+                continue
+            size = ranges(slope).high if symbol is own else ranges(slope).magnitude
+            if size is INF:
                 return None
-            s = max(ZERO, -sum((a.middle * b for a, b in zip(u, w, strict=True)), ZERO) / _squares(w))
-            e = _squares([max(a.high + s * b, -a.low - s * b) for a, b in zip(u, w, strict=True)])
-            least -= min([_root(e * _squares(w)), *([e / (4 * s)] if s else [])])
-        return least if least >= 0 else None
-
-    return bound
+            slack[own] -= size / 2
+            slack[symbol] -= size / 2
+    least = min(slack.values())
+    for name, weights in field.sums.items():
+        u = [ranges(row.get(name, ZERO)) for row in field.jacobian]
+        w = [weights.get(symbol, ZERO) for symbol in field.symbols]
+        if not all(side.bounded for side in u):
+            return None
+        s = max(ZERO, -sum((a.middle * b for a, b in zip(u, w, strict=True)), ZERO) / _squares(w))
+        e = _squares([max(a.high + s * b, -a.low - s * b) for a, b in zip(u, w, strict=True)])
+        least -= min([_root(e * _squares(w)), *([e / (4 * s)] if s else [])])
+    return least if least >= 0 else None
 
 
 def directions(actions: ActionSet) -> list[Weights]:
@@ -145,7 +155,7 @@ def directions(actions: ActionSet) -> list[Weights]:
     return [{x: a for x, a in zip(actions.variables, z, strict=True) if a} for z in actions.directions]
 
 
-def curvature(field: Field, basis: Sequence[Weights]) -> Callable[[Ranges], fmpq | None]:
+def curvature(field: Field, basis: Sequence[Weights]) -> Bound:
     """A function that proves tᵀBᵀJBt <= −m‖t‖² on given ranges and returns m >= 0; B's columns are `basis`."""
     entries = [
         [factored((field.bend(y, z) + field.bend(z, y)) * -HALF) for z in basis[: k + 1]]
@@ -181,8 +191,8 @@ def _dense_bound(field: Field, basis: Sequence[Weights]) -> Bound:
             loads[symbol] += abs(a) * sum(map(abs, z.values()), ZERO)
     stretch = max(ONE, *loads.values())  # at least ‖BBᵀ‖∞, hence ‖B‖₂²
 
-    def bound(cell: Box) -> fmpq | None:
-        least = test(_defined(field, cell))
+    def bound(ranges: Ranges) -> fmpq | None:
+        least = test(ranges)
         return least and least / stretch
 
     return bound

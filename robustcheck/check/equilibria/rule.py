@@ -9,9 +9,9 @@ from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.equilibria.entry import derive_entry
 from robustcheck.check.equilibria.field import once_per_game
 from robustcheck.check.games.point import located_at
-from robustcheck.errors import shorten
+from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.documents import Document, choice, table
+from robustcheck.models.documents import Document, choice, mapping, table
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Profile
 from robustcheck.models.games.norms import read_norm
@@ -53,6 +53,8 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
             require(any(is_cornerless(p.actions) for p in game.players), "every action set may have a corner")
         else:
             _by_vertices(game, [entry for entry in entries if entry["verdict"] == "robust"])
+    for point in (*witness.get("doubtful", ()), *witness.get("unproved", ())):  # shown, but no claim
+        mapping(point, "a point of the witness")
     if gaps := [GAPS[choice(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]:
         claims[NOTE] = " ".join(gaps)
     return claims | {"equilibria": entries}
@@ -70,7 +72,7 @@ def _require_distinct(entries: Sequence[Document]) -> None:
         return
     balls = [(list(map(fmpq, entry["point"].values())), fmpq(entry.get("radius", 0))) for entry in entries]
     for k, (first, radius) in enumerate(balls):
-        for second, other in balls[:k]:
+        for second, other in (*balls[:k], *balls[k + 1 :]) if radius else ():
             apart = any(abs(a - b) > radius + other for a, b in zip(first, second, strict=True))
             require(apart, "two enclosures may hold the same equilibrium")
 
@@ -85,7 +87,6 @@ def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:
 
 
 def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
-    """Every listed robust point is one of the vertices found, so it is enough to count them."""
     found: Sequence[Any]
     profiles: Iterable[Profile]
     if game.kind == "finite":
@@ -101,11 +102,12 @@ def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
         found, profiles = census.robust, census.robust
         require(not census.doubts, f"a vertex is not settled: {census.doubts and census.doubts[0][1]}")
         require(census.finished or len(found) > len(robust), "there are too many vertices to go through")
-    if len(found) != len(robust):
-        listed = {_key(entry["point"]) for entry in robust}
-        points = (located_at(game, profile)["point"] for profile in profiles)
-        missing: Document = next((point for point in points if _key(point) not in listed), {})
-        require(False, f"a robust equilibrium is missing: {shorten(missing, 200)}")
+    listed = {_key(entry["point"]) for entry in robust}
+    for profile in profiles:
+        point = located_at(game, profile)["point"]
+        if _key(point) not in listed:
+            raise InvalidCertificate(f"a robust equilibrium is missing: {shorten(point, 200)}")
+    require(len(found) == len(robust), f"there are {len(found)} robust equilibria, not {len(robust)}")
 
 
 @once_per_game

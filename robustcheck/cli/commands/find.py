@@ -12,7 +12,7 @@ from robustcheck.cli.options import emit, json_option, norm_option, output_optio
     "--budget", type=float, default=60, metavar="SECONDS", help="Stop searching after this (default 60)."
 )
 @click.option(
-    "--limit", type=int, default=1000, metavar="N", help="List at most N equilibria (default 1000)."
+    "--limit", type=int, default=5000, metavar="N", help="List at most N equilibria (default 5000)."
 )
 @click.option("--robust-only", is_flag=True, help="Skip the search for equilibria that are not robust.")
 @json_option

@@ -19,9 +19,7 @@ def _count(entries: Sequence[Document], kind: str) -> str:
 
 
 def _place(game: Any, point: Document) -> str:
-    if game.kind == "game":
-        return values_text(point)
-    return point_text(game, {"strategies": [[point[name] for name in own] for own in game.variable_names]})
+    return point_text(game, {"point": point})
 
 
 def _roles(players: Sequence[Document]) -> list[str]:

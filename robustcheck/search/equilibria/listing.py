@@ -24,6 +24,8 @@ from robustcheck.search.games.deviations import better_action
 
 MAX_BIMATRIX_ACTIONS = 20  # of both players together
 MAX_SUPPORTS = 4_000  # combinations, with three or more players
+MAX_FRAGILE = 200  # from the numerical search
+CROWD = 2_000  # robust equilibria, past which the others are not looked for
 DEVIATIONS = 12  # entries for which a profitable faraway move is looked for
 
 
@@ -124,7 +126,7 @@ def _formulas(job: Job) -> None:
         job.witness["argument"] = "cornerless"
     elif not job.found and not is_curved:
         _vertices(job)
-    if job.robust_only and "argument" in job.witness and strength is None:
+    if (job.robust_only and "argument" in job.witness and strength is None) or len(job.found) > CROWD:
         job.gap("skipped")
     else:
         _numerical(job, is_convex=strength is not None)
@@ -151,15 +153,20 @@ def _vertices(job: Job) -> None:
                 break
     if not census.finished and "gaps" not in job.witness:
         job.gap("vertices")
-    kept = [job.keep(exact_witness(game, profile, job.norm)) for profile in census.robust[: job.limit]]
+    for count, profile in enumerate(census.robust):
+        if count >= job.limit or (count >= DEVIATIONS and not job.go_on(count, share=1.5)):
+            break
+        if (
+            not job.keep(exact_witness(game, profile, job.norm))
+            or job.found[-1].claims["verdict"] != "robust"
+        ):
+            job.gap("unproved")
     if census.doubts:
         job.gap("doubt")
         job.witness["doubtful"] = [located_at(game, profile)["point"] for profile, _ in census.doubts[:3]]
-    elif not all(kept) or any(found.claims["verdict"] != "robust" for found in job.found):
-        job.gap("unproved")
     elif len(census.robust) > job.limit:
         job.gap("limit")
-    elif census.finished:
+    elif census.finished and "gaps" not in job.witness:
         job.witness["argument"] = "vertices"
 
 
@@ -171,7 +178,8 @@ def _numerical(job: Job, is_convex: bool = False) -> None:
         return
     with suppress(*FAILURES):
         if job.go_on(len(job.found)):
-            collection.search(job.go_on)
+            most = len(job.found) + MAX_FRAGILE
+            collection.search(lambda count: count < most and job.go_on(count))
     job.found = collection.entries()
     for gap in collection.gaps:
         job.gap(gap)
