@@ -109,3 +109,7 @@ def test_bad_requests():
         robustcheck.breaks(one_player("x"))
     with pytest.raises(InputError, match="sweep works"):
         robustcheck.breaks({"recursion": {"step": "1/n", "drift": {"x": "-x"}}})
+
+
+def test_a_parameter_whose_value_is_irrational():
+    assert spans(limits(one_player("(t - 1)*(4 - t^2)*x", t="sqrt(2)"))) == {"t": ("1", "2")}

@@ -10,6 +10,7 @@ from parametric.games import POSITIVE, cournot, holds, one_player, value_of
 
 import robustcheck
 from robustcheck import InputError
+from robustcheck.errors import Undecided
 
 
 def checked(model, ranges=None, at=None, **options):
@@ -208,3 +209,14 @@ def test_command(tmp_path):
     assert run("verify", saved).exit_code == 0
     assert run("region", "cournot", "--range", "a=0..30").exit_code == 1
     assert run("region", "cournot", "--range", "a").exit_code == 2
+
+
+def test_a_logarithm_is_compared_through_its_argument():
+    result = checked(one_player("x/log(t)", t=2), {"t": POSITIVE})
+    assert (result.assumptions, result.formula) == (["t > 1"], "1/log(t)")
+
+
+def test_a_cone_apex_is_undecided():
+    model = one_player("-t*z", ["sqrt(x^2 + y^2) <= z", "z <= 1"], {"x": 0, "y": 0, "z": 0}, t=1)
+    with pytest.raises(Undecided, match="no gradient"):
+        robustcheck.region(model, {"t": (1, 2)})

@@ -120,8 +120,9 @@ def derive_breaking(family: Family, point: dict[Node, Expr], witness: Any) -> Do
         low, high = read_end(low, symbol.data), read_end(high, symbol.data)
         conditions, value = sections.along(symbol), bounds(family.values[symbol])
         require(low <= value.low and value.high <= high, f"{symbol.data} is outside its own limits")
+        halves = [(a, b) for a, b in ((low, value.high), (value.low, high)) if a != b]
         require(
-            low == high or all(holds_between(condition, symbol, low, high) for condition in conditions),
+            all(holds_between(condition, symbol, *half) for half in halves for condition in conditions),
             f"the point is not proved robust between the limits of {symbol.data}",
         )
         found[symbol.data] = {

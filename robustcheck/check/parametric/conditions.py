@@ -182,7 +182,10 @@ class Conditions:
                 continue
             slopes = gradient(function, player.variables)
             straight &= own.isdisjoint(variables(*slopes))
-            normal = {k: value for k, slope in enumerate(slopes) if not vanishes(value := at(slope))}
+            try:
+                normal = {k: value for k, slope in enumerate(slopes) if not vanishes(value := at(slope))}
+            except DomainError:
+                raise Undecided(f"the active constraint {source} has no gradient at the point") from None
             rows.append(Row(normal, ZERO, comparison.op == "=="))
             self._active.add(function)
         if straight and all(isinstance(value, fmpq) for row in rows for value in row.normal.values()):

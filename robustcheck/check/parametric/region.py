@@ -95,13 +95,12 @@ class _Reader:
         return value
 
     def _is_nonzero(self, value: Expr) -> bool:
-        scale, factors = factored(value)
+        scale, factors = factored(self.domain.core(value))
         return bool(scale) and all(
             factor in self.nonzero
             or self.domain.sign(factor)
             or (isinstance(factor, Node) and factor.op == "pow" and self._is_nonzero(factor.args[0]))
-            for factor, count in factors
-            if count > 0
+            for factor, _ in factors
         )
 
     def same_set(self, sources: Any, needed: Sequence[Condition], what: str) -> list[str] | None:

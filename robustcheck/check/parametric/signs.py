@@ -59,7 +59,8 @@ class Domain:
                 kept.append(fmpq(side ** abs(count)))
             elif count % 2 or count > 0:
                 kept += [factor] * (2 - count % 2)
-        return product(kept)
+        plainer = list(map(_same_sign, kept))
+        return product(kept) if plainer == kept else self.core(product(plainer))
 
     def sign(self, formula: Expr) -> int:
         if formula not in self._signs:
@@ -98,6 +99,12 @@ class Domain:
                 if good and all(end in good for end in ends if span.includes(end)):
                     return True
         return False
+
+
+def _same_sign(factor: Expr) -> Expr:
+    if isinstance(factor, Node) and factor.op in ("log", "tanh", "atan"):
+        return factor.args[0] - int(factor.op == "log")
+    return factor
 
 
 def _is_polynomial(formula: Node) -> bool:

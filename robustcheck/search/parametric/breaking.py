@@ -12,7 +12,7 @@ from robustcheck.check.parametric.conditions import Condition
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
-from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, ends
+from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
 from robustcheck.formulas.reals import Evaluation, bounds, rounded
 from robustcheck.models.parametric.ranges import Range
 from robustcheck.search.parametric.lowest import simple
@@ -31,16 +31,17 @@ def certify_breaking(model: Any, names: Sequence[str], at: Any) -> Certificate:
         conditions = [condition for condition in sections.along(symbol) if not is_constant(condition.value)]
         value = bounds(family.values[symbol])
         witness[symbol.data] = {
-            "down": _limit(conditions, symbol, value.low, -1),
-            "up": _limit(conditions, symbol, value.high, 1),
+            "down": _limit(conditions, symbol, value, -1),
+            "up": _limit(conditions, symbol, value, 1),
         }
     return issue(
         "parametric", model, {"ask": "breaking-points", "parameters": list(names), "point": point}, witness
     )
 
 
-def _limit(conditions: list[Condition], symbol: Node, start: fmpq, way: int) -> list[str | None]:
+def _limit(conditions: list[Condition], symbol: Node, value: Interval, way: int) -> list[str | None]:
     """How far the conditions are proved to hold, and a value at or just past it where one fails."""
+    behind, start = value[::way]
     straight = [zero[0] for c in conditions if (zero := zero_of(c.value)) and zero[1] == (way < 0)]
     curved = [condition for condition in conditions if not zero_of(condition.value)]
     nearest = min((way * zero for zero in straight), default=INF) * way
@@ -50,7 +51,7 @@ def _limit(conditions: list[Condition], symbol: Node, start: fmpq, way: int) -> 
     def proved(until: Any) -> bool:
         if way * until < way * start:
             return False
-        return until == start or all(holds_between(c, symbol, *sorted((start, until))) for c in curved)
+        return until == behind or all(holds_between(c, symbol, *sorted((behind, until))) for c in curved)
 
     def fails(value: fmpq) -> bool:
         there = Evaluation({symbol: value})
@@ -58,13 +59,13 @@ def _limit(conditions: list[Condition], symbol: Node, start: fmpq, way: int) -> 
 
     if isinstance(nearest, Infinity):
         reaches = [nearest, *(start + way * max(abs(start), ONE) * 10**k for k in (9, 6, 3, 1, 0)), start]
-        return [str(next(filter(proved, reaches))), None]
+        return [str(next(filter(proved, reaches), start)), None]
     size = max(abs(nearest), abs(nearest - start) / 10**6)
     steps = [way * size / 10**digits for digits in DIGITS]
     exact = [nearest] if nearest in straight or nearest.height_bits() <= 36 else []
     inner = [*exact, *(rounded(nearest - step, way < 0, 14) for step in steps), (start + nearest) / 2, start]
     outer = [*exact, *(rounded(nearest + step, way > 0, 14) for step in steps)]
-    until, broken = next(filter(proved, inner)), next(filter(fails, outer), None)
+    until, broken = next(filter(proved, inner), start), next(filter(fails, outer), None)
     return [str(until), None if broken is None else str(broken)]
 
 

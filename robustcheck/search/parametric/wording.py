@@ -69,7 +69,10 @@ class Wording:
             factor = self._sum(found, part)
             if len(part) > 1 and Condition(-factor).holds(self.reference):
                 factor, scale = self._ordered(-factor), scale * (-1) ** int(count)
-            factors.append(power(factor, fmpq(int(count))))
+            base, exponent = factor, fmpq(int(count))
+            if isinstance(factor, Node) and factor.op == "pow":
+                base, exponent = factor.args[0], exponent * factor.data
+            factors.append(power(base, exponent))
         return fmpq(scale), sorted(factors, key=self._rank)
 
     def _sum(self, found: Quotient, polynomial: Any) -> Expr:
