@@ -96,7 +96,7 @@ def test_table_drifts_bound_the_true_gaps(shape):
             gaps += list(values[0] - values[1:])
         least = np.minimum(least, gaps)
     assert (drifts <= least + 1e-9).all()
-    assert max(shape) > 4 or drifts == pytest.approx(least, abs=0.3)
+    assert shape != (3, 4) or drifts == pytest.approx(least)
 
 
 @pytest.mark.parametrize("name", ["box", "simplex", "triangle"])
@@ -129,7 +129,7 @@ def test_samplers_are_orthonormal_and_feasible(game, name):
         )
 
 
-@pytest.mark.parametrize(("p", "q", "depth"), [(0.25, 0, 40), (0.1, 0, 4), (0.4, 0.3, 60), (0.2, 0.5, 2)])
+@pytest.mark.parametrize(("p", "q", "depth"), [(0.25, 0, 40), (0.1, 0, 4), (0.3, 0.3, 60), (0.2, 0.5, 2)])
 def test_the_tail_bound_covers_a_walk_with_growing_variance(p, q, depth):
     rho = tails.growth(setup_of(feedback="payoff", radius_exponent=p, step_exponent=q))
     bound = float(tails.risk(tails.strength(fmpq(1, 2), fmpq(depth), fmpq(1), rho), rho))

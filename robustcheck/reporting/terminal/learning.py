@@ -1,13 +1,14 @@
 """A learning guarantee, in words that say which step and which start to use."""
 
 from decimal import Decimal
+from functools import partial
 
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.formulas.reals import approximate, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import Setup, read_setup
+from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, show, who
 from robustcheck.reporting.terminal.point import point_text
 
@@ -34,10 +35,7 @@ def percent(probability: str) -> str:
     return f"{Decimal(int((value * 10 ** (places + 2)).floor())).scaleb(-places).normalize():f}%"
 
 
-def near(exact: str, up: bool | None = None) -> str:
-    """A short decimal. A bound is rounded to its safe side."""
-    value = fmpq(exact)
-    return approximate(value, 4) if up is None else approximate(rounded(value, up, 3), 6)
+near = partial(decimal, digits=4)
 
 
 def setup_text(setup: Setup) -> str:
@@ -76,7 +74,7 @@ def _lead(direction: Document) -> str:
 
 def _guarantee_lines(claims: Document, setup: Setup) -> list[str]:
     rays, envelope = claims["rays"], claims["envelope"]
-    step = show(claims["step_size"]) + (
+    step = decimal(claims["step_size"]) + (
         f" / t^{show(str(setup.step_exponent))}" if setup.step_exponent else ""
     )
     if claims["probability"] == "1":
@@ -85,7 +83,7 @@ def _guarantee_lines(claims: Document, setup: Setup) -> list[str]:
         step += " (solved for; any smaller one works too)"
     lines = [f"Step size  {step}"]
     if "radius" in claims:
-        lines.append(f"Radius     {show(claims['radius'])} / t^{show(str(setup.radius_exponent))}")
+        lines.append(f"Radius     {decimal(claims['radius'])} / t^{show(str(setup.radius_exponent))}")
     distances = [ray["within"] for ray in rays]
     start = "any scores y with the leads below; no action near the point has them all"
     if None not in distances and rays:

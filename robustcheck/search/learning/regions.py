@@ -174,7 +174,9 @@ class _Search:
         """The split of the drift into speed and reserve that reaches the tolerance soonest."""
         goals = (corner.threshold(ray, corner.radius_for(tolerance)) for _, corner, ray in self.basin.rays)
         distances = np.clip(_floats(goals) - _floats(best.leads), 0, 1e100)
-        strength = 1.001 * self.risks.strength_for(self.risk / 10 / max(1, np.count_nonzero(best.variances)))
+        strength = 1.001 * self.risks.strength_for(
+            self.risk / 10 / max(1, int(np.count_nonzero(best.variances)))
+        )
         paces = np.linspace(0.05, 0.95, 19)[:, None]
         lags = self.risks.depths(strength, (1 - paces) * best.drifts, best.variances)
         times = np.max((lags + distances / best.step) / (paces * best.drifts), axis=1, initial=0)
