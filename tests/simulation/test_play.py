@@ -1,5 +1,7 @@
 """Learning in games against a plain reference, whose choice maps come from SciPy's solvers."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq, minimize, nnls
@@ -237,6 +239,37 @@ def test_projection_on_a_curved_set(constraints, inside):
 
         best = minimize(distance, [0.01, 0.01, 0.5], constraints={"type": "ineq", "fun": inside}, tol=1e-13)
         assert np.abs(best.x - x).max() < 1e-4 or distance(x) <= best.fun
+
+
+@pytest.mark.parametrize("step_size", [0.3, 1e3])
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        ["x^2 + 9*y^2 + z^2/4 <= 1", "x + y <= 1/2"],
+        ["sqrt(x^2 + y^2) <= z", "z <= 1"],
+        ["x^2 + y^2 + z^2 <= 1", "(x - 1)^2 + y^2 + z^2 <= 1", "x + y + z == 1/2"],
+    ],
+)
+def test_a_projection_that_starts_from_the_last_one_gives_the_same_point(constraints, step_size):
+    twins = {"players": {"p": {"for": "i in range(2)", "variables": ["x[i]", "y[i]", "z[i]"], "payoff": "0"}}}
+    twins["players"]["p"]["constraints"] = [re.sub(r"\b([xyz])\b", r"\1[i]", text) for text in constraints]
+    dynamics = Dynamics(robustcheck.load(twins), setup_of(regularizer="euclidean", step_size=step_size))
+    runs = play(dynamics, Job(12, 40))
+    afresh = [play(dynamics, Job(1, 1), scores=y).final[0] for y in runs.final_scores]
+    assert runs.finite.all()
+    np.testing.assert_allclose(runs.final, afresh, atol=1e-5)
+
+
+def test_projection_on_a_set_of_one_point():
+    model = one_player(
+        ["x + 2*y - z == 0", "x - y == 0", "-1 <= x + z <= 0", "2*x + y >= 0"], variables="xyz"
+    )
+    assert not np.any(choice_map(model, "euclidean", SCORES))
+
+
+def test_huge_scores_project_into_the_set():
+    for x in choice_map(polytope(*CUT_CUBE), "euclidean", SCORES[-5:] * 1e12):
+        assert (CUT_CUBE[1] - CUT_CUBE[0] @ x).min() > -1e-12
 
 
 def test_monitors_agree_with_the_trajectories():

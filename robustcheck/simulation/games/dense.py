@@ -8,7 +8,7 @@ from robustcheck.formulas.reals import to_float
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.polyhedra import Vector
 from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array, Index, Value
+from robustcheck.simulation.engine.values import Array, Index, Operand, Value
 
 
 def dense(vector: Vector, size: int) -> np.ndarray:
@@ -28,18 +28,18 @@ def dot(a: Array, b: Array, count: Index) -> Value:
     return total.get()
 
 
-def add_multiple(target: Array, factor: Value, other: Array, count: Index) -> None:
+def add_multiple(target: Array, factor: Operand, other: Array, count: Index) -> None:
     for j in _places(target.kernel, count):
         target[j] = other[j].times_plus(factor, target[j])
 
 
 def solve_definite(matrix: Array, vector: Array, size: Value) -> None:
-    """Replace `vector` by matrix⁻¹ vector, by elimination, which needs no pivoting here. It spoils `matrix`."""
+    """Replace `vector` by matrix⁻¹ vector, for a definite or saddle-point matrix, which needs no pivoting."""
     k = matrix.kernel
     for i in k.span(0, size):
         for j in k.span(i + 1, size):
             factor = -matrix[j * size + i] / matrix[i * size + i]
-            add_multiple(matrix.part(j * size), factor, matrix.part(i * size), size)
+            add_multiple(matrix.part(j * size + i), factor, matrix.part(i * size + i), size - i)
             vector[j] = vector[i].times_plus(factor, vector[j])
     for done in k.span(0, size):
         i = size - 1 - done
@@ -54,7 +54,7 @@ class Box:
         sides = [[actions.box[symbol] for symbol in actions.variables] for actions in sets]
         ends = np.array([[(to_float(side.low), to_float(side.high)) for side in own] for own in sides])
         self._size, self._ends = ends.shape[1], k.data(ends)
-        self.scale = k.data(np.abs(ends).max(axis=(1, 2)))
+        self.scale = k.data([np.abs(own).max() or 1.0 for own in ends])
 
     def clip(self, player: Index, j: Index, value: Value) -> Value:
         ends = self._ends.part(2 * (player * self._size + j))

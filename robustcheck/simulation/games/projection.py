@@ -7,141 +7,138 @@ those that stop pushing. A curved constraint supplies its tangent half-space at 
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import HALF, ONE, Expr, Node, power, substitute, walk
-from robustcheck.formulas.reals import to_float
+from robustcheck.formulas.expression import Node
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.simulation.engine.formulas import Formulas
 from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import FLAG, WORD, Array, Cell, Index, Value
+from robustcheck.simulation.engine.values import WORD, Array, Index, Operand, Value
 from robustcheck.simulation.games.choices import Own
-from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot
+from robustcheck.simulation.games.curves import Constraints, ShortCut
+from robustcheck.simulation.games.dense import add_multiple, dot
 
-TOLERANCE = 1e-13  # on a violation, relative to the set's size
-ROUNDING = 1e-15  # what is added to it for each unit of y
-FAILURE = 1e7  # This many times the tolerance, after the last iteration, fails the run.
-
-
-def _half_spaces(actions: ActionSet) -> np.ndarray:
-    """Rows (unit normal, bound). A curved set adds its box, outside which a curve may be undefined."""
-    size, found = len(actions.variables), []
-    for row in actions.rows:
-        line = np.append(dense(row.normal, size), to_float(row.bound))
-        if length := np.linalg.norm(line[:-1]):
-            found += [line / length, -line / length][: 1 + row.equality]
-    for unit, symbol in zip(np.eye(size), actions.variables, strict=True):
-        if actions.shape == "curved":
-            found += [np.append(unit, to_float(actions.box[symbol].high))]
-            found += [np.append(-unit, -to_float(actions.box[symbol].low))]
-    return np.array(found)
-
-
-def _tangents(actions: ActionSet, symbols: Sequence[Node]) -> list[list[Expr]]:
-    """Each curved function and its gradient, in `symbols`. Roots are rounded off, for a cone's axis."""
-    functions = [function for function, _ in actions.curved_functions]
-    roots = (node for node in walk(functions) if node.op == "pow" and node.data == HALF and not node.constant)
-    functions = substitute(functions, {node: power(node.args[0] + ONE / 10**200, HALF) for node in roots})
-    functions = substitute(functions, dict(zip(actions.variables, symbols, strict=True)))
-    return [[function, *gradient(function, symbols)] for function in functions]
+TOLERANCE, FAILURE = (
+    1e-13,
+    1e-8,
+)  # on a violation, relative to the set's size: the aim, and what fails the run
 
 
 class Projection:
+    """Each active half-space has a unit normal, a push, its constraint's number, and the gradient's length."""
+
     def __init__(self, k: Kernel, sets: Sequence[ActionSet]) -> None:
-        self._kernel, self._size, self._box = k, len(sets[0].variables), Box(k, sets)
-        planes = list(map(_half_spaces, sets))
-        self._planes, self._first_plane = (
-            k.data(np.concatenate(planes)),
-            k.data(np.cumsum([0, *map(len, planes)]), int),
-        )
-        curves = [_tangents(actions, sets[0].variables) for actions in sets]
-        self._first_curve = k.data(np.cumsum([0, *map(len, curves)]), int)
-        groups = [group for own in curves for group in own]
-        self._curves = Formulas(k, sets[0].variables, *groups) if groups else None
-        self._limit = 200 * self._size + 10 * max(map(len, planes))
-        n = self._size
+        self._kernel, self._constraints = k, (own := Constraints(k, sets))
+        n = self._size = len(own.symbols)
+        self._curves = Formulas(k, own.symbols, *own.tangents) if own.tangents else None
+        smooth = not any(isinstance(group[0], Node) and group[0].kinked for group in own.tangents)
+        self._short_cut = ShortCut(k, own, len(sets)) if own.tangents and smooth else None
         self._normals, self._basis, self._triangle = (k.rows(n * (n + 1)) for _ in range(3))
-        self._pushes, self._shares = k.rows(n + 1), k.rows(n + 1)
+        self._pushes, self._lengths, self._shares = (k.rows(n + 1) for _ in range(3))
+        self._numbers = k.rows(n + 1, WORD)
+        self._active, self._factored, self._violation = k.cell(0, WORD), k.cell(0, WORD), k.cell(0.0)
 
     def __call__(self, player: Index, own: Own) -> None:
-        k, n, x = self._kernel, self._size, own.x
-        reach = k.cell(0.0)
+        k, n, x, box = self._kernel, self._size, own.x, self._constraints.box
+        reach, rounds = k.cell(0.0), k.cell(0, WORD)
         for j in k.range(n):
-            x[j] = own.y[j]
-            reach.raise_to(abs(x[j]))
-        tolerance = self._box.scale[player] * TOLERANCE + reach.get() * ROUNDING
-        active, rounds, violation = k.cell(0, WORD), k.cell(0, WORD), k.cell(0.0)
+            reach.raise_to(abs(own.y[j]))
+        if self._short_cut:  # Round −1 tests its guess against the other constraints.
+            rounds.set(self._short_cut.attempt(player, own.y, x, reach.get()).select(-1, 0))
+        tolerance = box.scale[player] * TOLERANCE
+        self._active.set(0)
+        self._factored.set(0)
         with k.loop() as only_if:
-            self._most_violated(player, x, tolerance, self._normals.part(active.get() * n), violation)
+            with k.when(rounds.get().equals(0)):
+                for j in k.range(n):
+                    x[j] = own.y[j]
+            self._find_most_violated(player, x, tolerance)
+            only_if(
+                (self._violation.get() > tolerance)
+                & (rounds.get() < 500 * n + 10 * self._constraints.most_planes)
+            )
+            with k.when(rounds.get() >= 0):
+                self._enforce(x)
             rounds.add(1)
-            only_if((violation.get() > tolerance) & (rounds.get() < self._limit))
-            only_if(self._enforce(x, active, violation))
-        solved = violation.get() <= tolerance * FAILURE
+        if self._short_cut:
+            with k.when(rounds.get() >= 0):
+                self._short_cut.forget(player)
+                for i in k.span(0, self._active.get()):
+                    self._short_cut.remember(player, self._numbers[i], self._pushes[i] / self._lengths[i])
+        solved = self._violation.get() <= box.scale[player] * FAILURE
         for j in k.range(n):
-            x[j] = solved.select(self._box.clip(player, j, x[j]), math.nan)
+            x[j] = solved.select(box.clip(player, j, x[j]), math.nan)
             if own.back:
                 own.back[j] = x[j]
 
-    def _most_violated(
-        self, player: Index, x: Array, tolerance: Value, normal: Array, violation: Cell
-    ) -> None:
-        k, n = self._kernel, self._size
+    def _find_most_violated(self, player: Index, x: Array, tolerance: Value) -> None:
+        """Put it after the active half-spaces."""
+        k, n, own, violation, place = (
+            self._kernel,
+            self._size,
+            self._constraints,
+            self._violation,
+            self._active.get(),
+        )
         violation.set(0.0)
 
-        def offer(excess: Value, slopes: Array, length: Value | float) -> None:
+        def offer(number: Value, excess: Value, slopes: Array, length: Operand) -> None:
             with k.when(~(excess <= violation.get())):
                 violation.set(excess)
+                self._numbers[place], self._lengths[place] = number, length
                 for j in k.range(n):
-                    normal[j] = slopes[j] / length
+                    self._normals[place * n + j] = slopes[j] / length
 
-        for i in k.span(self._first_plane[player], self._first_plane[player + 1]):
-            plane = self._planes.part(i * (n + 1))
-            offer(dot(plane, x, n) - plane[n], plane, 1.0)
+        for i in k.span(own.first_plane[player], own.first_plane[player + 1]):
+            plane = own.planes.part(i * (n + 1))
+            offer(i, dot(plane, x, n) - plane[n], plane, 1.0)
         if self._curves:
             with k.when(violation.get() <= tolerance):
-                for j in k.range(n):
-                    self._curves.inputs[j] = self._box.clip(player, j, x[j])
-                for i in k.span(self._first_curve[player], self._first_curve[player + 1]):
+                own.place(player, x, self._curves)
+                for i in k.span(own.first_curve[player], own.first_curve[player + 1]):
                     values = self._curves.evaluate(i)
                     with k.when(~(values[0] <= 0)):
                         length = dot(values.part(1), values.part(1), n).sqrt()
-                        offer(values[0] / length, values.part(1), length)
+                        offer(-1 - i, values[0] / length, values.part(1), length)
 
-    def _enforce(self, x: Array, active: Cell, violation: Cell) -> Value:
-        """Move x onto the half-space after the `active` ones. False if rounding has made that impossible."""
-        k, n, pushes, shares = self._kernel, self._size, self._pushes, self._shares
+    def _enforce(self, x: Array) -> None:
+        """Move x onto the half-space after the active ones, and make it active."""
+        k, n, pushes, shares, active = self._kernel, self._size, self._pushes, self._shares, self._active
         pushes[active.get()] = 0.0
-        possible = k.cell(-1, FLAG)
         with k.loop() as only_if:
             count = active.get()
             height = self._factor(count)
-            full = ((height > 1e-12) & (count < n)).select(violation.get() / (height * height), math.inf)
+            full = ((height > 1e-12) & (count < n)).select(
+                self._violation.get() / (height * height), math.inf
+            )
             step, leaving = k.cell(full), k.cell(-1, WORD)
             for i in k.span(0, count):
-                with k.when((shares[i] > 0) & (pushes[i] < step.get() * shares[i])):
+                with k.when((shares[i] > 1e-9) & (pushes[i] < step.get() * shares[i])):
                     step.set(pushes[i] / shares[i])
                     leaving.set(i)
-            possible.set(step.get() < math.inf)
-            only_if(possible.get())
+            with k.when(
+                ~(step.get() < math.inf)
+            ):  # The set is not empty, so only rounding has left x outside.
+                add_multiple(x, -self._violation.get(), self._normals.part(count * n), n)
+            only_if(step.get() < math.inf)
             with k.when(full < math.inf):
                 add_multiple(x, -step.get() * height, self._basis.part(count * n), n)
-                violation.add(-step.get() * height * height)
+                self._violation.add(-step.get() * height * height)
             add_multiple(pushes, -step.get(), shares, count)
             pushes[count] = pushes[count] + step.get()
-            active.add((leaving.get() < 0).select(1, -1))
-            only_if(leaving.get() >= 0)
+            done = leaving.get() < 0
+            active.set(count + done.select(1, -1))
+            self._factored.set(done.select(count + 1, leaving.get()))
+            only_if(~done)
             for i in k.span(leaving.get(), count):
-                pushes[i] = pushes[i + 1]
+                for rows in (pushes, self._numbers, self._lengths):
+                    rows[i] = rows[i + 1]
                 for j in k.range(n):
                     self._normals[i * n + j] = self._normals[(i + 1) * n + j]
-        return possible.get()
 
     def _factor(self, count: Value) -> Value:
         """Write the new normal as Σ shares · active normals + height · basis[count], and give the height."""
-        k, n, triangle = self._kernel, self._size, self._triangle
+        k, n, triangle, shares = self._kernel, self._size, self._triangle, self._shares
         height = k.cell(0.0)
-        for i in k.span(0, count + 1):
+        for i in k.span(self._factored.get(), count + 1):
             line, column = self._basis.part(i * n), triangle.part(i * n)
             for j in k.range(n):
                 line[j], column[j] = self._normals[i * n + j], 0.0
@@ -155,9 +152,10 @@ class Projection:
                 column[i] = height.get()
             for j in k.range(n):
                 line[j] = line[j] / height.get()
-        rest = triangle.part(count * n)
+        for j in k.span(0, count):
+            shares[j] = triangle[count * n + j]
         for done in k.span(0, count):
             i = count - 1 - done
-            self._shares[i] = rest[i] / triangle[i * n + i]
-            add_multiple(rest, -self._shares[i], triangle.part(i * n), i)
+            shares[i] = shares[i] / triangle[i * n + i]
+            add_multiple(shares, -shares[i], triangle.part(i * n), i)
         return height.get()
