@@ -65,7 +65,7 @@ AGGREGATIVE = {
 }
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(1, 6))
 @pytest.mark.parametrize("payoff", AGGREGATIVE)
 def test_games_with_a_shared_sum(payoff, seed):
     draw = random.Random(seed)

@@ -1,7 +1,7 @@
 """A connected union of polytopes, every point of which is an equilibrium.
 
 If v is affine on a polytope, each corner a is stationary, and ⟨v(a), mean of the corners − a⟩ = 0, then every
-point of the polytope is stationary; see theorems/listing-equilibria.md.
+point of the polytope is stationary; see theorems/listing_equilibria.md.
 """
 
 from collections.abc import Sequence
