@@ -50,7 +50,10 @@ def guarantee(
         known = find(game, robust_only=True)
         known = known if known.claims["equilibria"] else find(game)
     if not (points := [point for point in _points(known) if "radius" not in point[0]]):
-        raise InputError("no equilibrium with exact coordinates was found; name a point, as in --at x=1,y=0")
+        raise InputError(
+            "no robust equilibrium was found, nor another with exact coordinates; "
+            "name a point, as in --at x=1,y=0"
+        )
     return Result.of(_first_guarantee(game, points, setup, confidence, tolerance)[1])
 
 

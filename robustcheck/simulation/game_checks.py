@@ -29,6 +29,7 @@ from robustcheck.simulation.runs import (
 )
 
 FALSE_ALARM = 1e-6
+ROUNDING = 1e-9  # relative; a start on the region's edge is inside it
 RESTLESS = 0.05  # the share of runs that must keep straying to bear out non-convergence
 
 
@@ -76,9 +77,10 @@ def cross_check(plan: Plan, job: Job) -> Outcome:
         return Outcome(play(plan.dynamics, job), [finding], settings)
     claims = plan.claims
     scene = Scene(plan.dynamics, plan.point, claims.get("rays", []))
-    walls = [
-        (z, -real(ray["stay"])) for z, ray in zip(scene.directions, scene.rays, strict=True) if ray["stay"]
+    stays = [
+        (z, real(ray["stay"])) for z, ray in zip(scene.directions, scene.rays, strict=True) if ray["stay"]
     ]
+    walls = [(z, ROUNDING * (1 + abs(stay)) - stay) for z, stay in stays]
     regions = [Region(*zip(*walls, strict=True))] if walls else []
     runs = play(plan.dynamics, job, scores=scene.scores, target=scene.target, regions=regions)
     findings = margin_findings(scene, plan.norm)

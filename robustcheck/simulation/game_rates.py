@@ -56,21 +56,27 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         factor = np.power(max(constant / predicted, predicted / constant), 1 / (exponent or 1))
         return float(constant), float(factor), float(error / speed)
 
+    def fit_from(since: int) -> tuple[float, float, float]:
+        """Without the first steps, where the drift is not yet that at x*. The same seed repeats the runs."""
+        early = replace(job, runs=len(exits), steps=since, trajectories=0, progress=None, elsewhere=None)
+        return fit(np.asarray(play(scene.dynamics, early, scores=scene.scores).final_scores)[kept], since)
+
     with np.errstate(all="ignore"):
         fitted, factor, error = fit(scene.scores, 1)
-        late = runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max() <= 1e-6 * scene.width
-        if factor > CLOSE:  # Leave the first steps out, where the drift is not yet that at x*.
-            early = replace(
-                job, runs=len(exits), steps=job.steps // 8, trajectories=0, progress=None, elsewhere=None
-            )
-            scores = np.asarray(play(scene.dynamics, early, scores=scene.scores).final_scores)
-            fitted, factor, error = fit(scores[kept], early.steps)
+        if factor > CLOSE:
+            fitted, factor, error = fit_from(job.steps // 8)
         seen = _from_distances(runs.distance[kept], _clock(runs.checkpoints, scene), exponent, scene)
-    verdict = INCONCLUSIVE
-    if factor <= CLOSE and (seen is None or 1 / FAR <= seen / (exponent or predicted) <= FAR):
-        verdict = CONSISTENT
-    elif factor > FAR and late and error < 0.03 and scene.setup.feedback == "gradient":
-        verdict = CONTRADICTS
+        verdict = INCONCLUSIVE
+        if factor <= CLOSE and (seen is None or 1 / FAR <= seen / (exponent or predicted) <= FAR):
+            verdict = CONSISTENT
+        elif factor > FAR and error < 0.03 and scene.setup.feedback == "gradient":
+            near = runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max() <= 1e-6 * scene.width
+            moved = np.abs(np.asarray(runs.final_scores)[kept] - scene.scores).max()
+            resolved = moved > 1e-12 * job.steps * np.abs(scene.scores).max()
+            if (
+                near and resolved and abs(fit_from(job.steps // 2)[1] / factor - 1) < 0.1
+            ):  # The fit has settled.
+                verdict = CONTRADICTS
     form = f"distance · t^{exponent:g}" if exponent else "−log(distance)/t"
     detail = f"The limit of {form} is proved to be {predicted:.4g}; the runs' scores give {fitted:.4g}"
     detail += "." if seen is None else f", and their distances {'the exponent ' * bool(exponent)}{seen:.4g}."

@@ -116,3 +116,14 @@ def test_the_bound_is_within_ten_times_an_exit_frequency_near_one_percent(game):
     (exits,) = (f.numbers for f in cross_check(honest, Job(40_000, 200)).findings if f.claim == "exit")
     assert 0.005 < exits["frequency"] < 0.02
     assert exits["interval"][1] < exits["bound"] < 10 * exits["interval"][0]
+
+
+@pytest.mark.parametrize(
+    ("payoff", "options"),
+    [
+        ("-x/10^9 - x^2/2", {"regularizer": "sqrt", "step_size": 10**7, "start": "x=1/10^6"}),
+        ("-x", {"step_size": 1e-18, "dual_start": -50}),
+    ],
+)
+def test_a_rate_that_the_runs_cannot_show_yet_is_not_contradicted(game, payoff, options):
+    assert verdicts(planned(game("flat", payoff), feedback="exact", **options))["rate"] == "inconclusive"
