@@ -59,12 +59,13 @@ class Collection:
         close = np.abs(self.places - x).max(axis=1) <= tolerance * (np.abs(x).max() + 1e-3)
         return [self.points[k] for k in np.flatnonzero(close)]
 
-    def search(self, go_on: Callable[[int], bool]) -> None:
-        """Solve and prove, for as long as `go_on(number of equilibria so far)`."""
+    def search(self, go_on: Callable[[int], bool], climb: bool) -> None:
+        """Solve and prove, for as long as `go_on(number of equilibria so far)`; `climb` aims at vertices too."""
         formulas = formulas_of(self.game)
         problem = Problem(formulas)
-        for batch in solutions(formulas, problem):
-            for z in batch:
+        for batch in solutions(formulas, problem, climb):
+            # Larger faces first: a continuum makes its corners' own proofs unnecessary.
+            for z in sorted(batch, key=lambda z: np.sum((z == problem.low) | (z == problem.high))):
                 if not go_on(len(self.points)) or len(self.unproved) >= MAX_FAILURES:
                     return
                 if not self._near(z[: problem.count], 1e-9):
@@ -79,6 +80,8 @@ class Collection:
                 key = _key(face)
                 if len(self.singular.get(key, ())) > MAX_SINGULAR or self._is_in_piece(face, x):
                     return
+        if any(_holds(corners, x) for corners in self.pieces.values()):
+            return
         if found := prove(self.game, problem, z, self.norm):
             if self.add(found) and key and "radius" not in found.claims:
                 self.singular.setdefault(key, []).append(found)

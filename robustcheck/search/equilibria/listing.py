@@ -179,7 +179,7 @@ def _numerical(job: Job, is_convex: bool = False) -> None:
     with suppress(*FAILURES):
         if job.go_on(len(job.found)):
             most = len(job.found) + MAX_FRAGILE
-            collection.search(lambda count: count < most and job.go_on(count))
+            collection.search(lambda count: count < most and job.go_on(count), "argument" not in job.witness)
     job.found = collection.entries()
     for gap in collection.gaps:
         job.gap(gap)

@@ -23,7 +23,7 @@ def first_solution(problem: Problem) -> Iterator[Any]:
     yield from z[problem.solved(z)]
 
 
-def solutions(game: Game, problem: Problem) -> Iterator[Sequence[Any]]:
+def solutions(game: Game, problem: Problem, climb: bool) -> Iterator[Sequence[Any]]:
     """Batches of distinct solutions. The starts are random, but the same on every run."""
     generator, size = np.random.default_rng(0), problem.floats.size
     seen: set[bytes] = set()
@@ -58,7 +58,8 @@ def solutions(game: Game, problem: Problem) -> Iterator[Sequence[Any]]:
     yield fresh(problem.solve(free))
     if size > SMALL:
         yield fresh(problem.solve(free[:4], np.full_like(free[:4], np.nan), iterations=30))  # the interior
-        yield fresh(problem.solve(_climbed(problem, free), iterations=20))
+        if climb:
+            yield fresh(problem.solve(_climbed(problem, free), iterations=20))
     elif apexes := _apexes(game, problem):
         for chosen in list(product(*([{}, *own] for own in apexes)))[1:32]:
             held = {k: value for own in chosen for k, value in own.items()}
