@@ -6,7 +6,7 @@ from typing import Any
 from robustcheck.api.load import load
 from robustcheck.api.region import point_to_follow
 from robustcheck.api.result import Result
-from robustcheck.errors import InputError
+from robustcheck.errors import DomainError, InputError
 from robustcheck.search.parametric.breaking import certify_breaking
 from robustcheck.search.parametric.question import continuous_parameters, require_formulas
 
@@ -27,4 +27,12 @@ def breaks(
     chosen = [names] if isinstance(names, str) else list(map(str, names or continuous_parameters(document)))
     if not chosen:
         raise InputError("the model has no parameter to vary; name its numbers under [parameters]")
-    return Result.of(certify_breaking(game, chosen, point_to_follow(game, at)))
+    point = point_to_follow(game, at)
+    try:
+        return Result.of(certify_breaking(game, chosen, point))
+    except (
+        DomainError
+    ):  # x^p with a symbol p is undefined at x = 0, which need not stop the other parameters.
+        if names or (others := continuous_parameters(document, exponents=False)) in ([], chosen):
+            raise
+    return Result.of(certify_breaking(game, others, point))

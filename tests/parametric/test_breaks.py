@@ -113,3 +113,7 @@ def test_bad_requests():
 
 def test_a_parameter_whose_value_is_irrational():
     assert spans(limits(one_player("(t - 1)*(4 - t^2)*x", t="sqrt(2)"))) == {"t": ("1", "2")}
+
+
+def test_an_exponent_over_a_zero_base_is_left_out():
+    assert spans(limits(one_player("-c*x - x^p", point={"x": 0}, c=1, p=2))) == {"c": ("0", "inf")}

@@ -220,3 +220,8 @@ def test_a_cone_apex_is_undecided():
     model = one_player("-t*z", ["sqrt(x^2 + y^2) <= z", "z <= 1"], {"x": 0, "y": 0, "z": 0}, t=1)
     with pytest.raises(Undecided, match="no gradient"):
         robustcheck.region(model, {"t": (1, 2)})
+
+
+def test_a_symbolic_exponent_is_shown_as_a_power():
+    model = one_player("A*x^p - c*x", ["0 <= x <= K"], {"x": "K"}, A=9, c=1, p="1/2", K=2)
+    assert checked(model, dict.fromkeys("cApK", POSITIVE)).region == ["c < A*p*K^p/K"]

@@ -72,7 +72,9 @@ class Formulas:
         if not is_constant(value):
             self.assumptions.setdefault((value, strict), condition)
         elif not condition.holds(self.reference):
-            raise DomainError("a formula is undefined at the point")
+            raise DomainError(
+                "a formula is undefined at the point (a symbolic exponent needs a positive base)"
+            )
 
     def side(self, value: Expr) -> int:
         """Assume that `value` is not zero, and give its sign."""

@@ -199,7 +199,8 @@ def _least(witness: Any, family: Family, domain: Domain, terms: list[Expr], norm
     if not terms:
         return {"margin": {"norm": norm, "lower": "inf", "upper": "inf", "exact": "inf"}}
     floor = number(witness["floor"], "the least margin")
-    require(all(domain.holds(term - floor, False) for term in terms), "the least margin is not proved")
+    proved = not floor or all(domain.holds(term - floor, False) for term in terms)
+    require(proved, "the least margin is not proved")
     ceiling = min(map(Evaluation(values), terms), key=by_value)
     exact = None if compare(floor, ceiling) else to_text(floor)
     margin = {

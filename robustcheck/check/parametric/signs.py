@@ -52,6 +52,11 @@ class Domain:
 
     def core(self, formula: Expr) -> Expr:
         """A polynomial in atoms with the sign of `formula`, without the factors that keep one sign."""
+        core = self._core(formula)
+        # Multiplied out again, the powers of a root may reduce, and the result factor differently.
+        return self._core(core) if isinstance(core, Node) and core.partial else core
+
+    def _core(self, formula: Expr) -> Expr:
         scale, factors = factored(formula)
         kept: list[Expr] = [fmpq(sign(scale))]
         for factor, count in factors:

@@ -13,6 +13,7 @@ from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
 from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
+from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.reals import Evaluation, bounds, rounded
 from robustcheck.models.parametric.ranges import Range
 from robustcheck.search.parametric.lowest import simple
@@ -71,6 +72,9 @@ def _limit(conditions: list[Condition], symbol: Node, value: Interval, way: int)
 
 def _zeros(value: Expr, symbol: Node, start: fmpq, way: int) -> Iterator[fmpq]:
     """The real zeros of a rational function, or else the first failure that a scan outwards meets."""
+    if (line := affine(value)) and line[0]:
+        yield bounds(-line[1] / line[0][symbol]).middle
+        return
     found = quotient(value)
     if found.atoms == [symbol]:
         terms = found.numerator.to_dict()

@@ -81,11 +81,13 @@ def _trees(source: Any) -> Iterator[Any]:
             yield from _trees(item)
 
 
-def _shaping(tree: Any) -> Any:
+def _shaping(tree: Any, exponents: bool) -> Any:
     """The part of a tree that decides a size, an index or a condition, and so must stay a number."""
     match tree:
         case ("call", "range", parts) | ("index", _, parts) | ("if", parts, _, _):
             return parts
+        case ("power", _, exponent) if not exponents:
+            return exponent
         case ("for", _, clauses):
             return [tests for _, _, tests in clauses]
         case ("product", [*factors]) if any(op in ("//", "%") for op, _ in factors):
@@ -93,7 +95,7 @@ def _shaping(tree: Any) -> Any:
     return []
 
 
-def continuous_parameters(document: Document) -> list[str]:
+def continuous_parameters(document: Document, exponents: bool = True) -> list[str]:
     """The parameters that shape nothing and are not formulas in other such parameters."""
     formulas = {**document.get("definitions", {}), **document.get("parameters", {})}
     uses = {
@@ -104,7 +106,9 @@ def continuous_parameters(document: Document) -> list[str]:
     for entry in document["players"]:
         sources += [entry.get(key) for key in ("variables", "constraints", "payoff", "cost")]
         sources += [f"0 for {entry['for']}"] if "for" in entry else []
-    fixed = set().union(*(names_in(_shaping(tree)) for tree in _trees(sources) if isinstance(tree, tuple)))
+    fixed = set().union(
+        *(names_in(_shaping(tree, exponents)) for tree in _trees(sources) if isinstance(tree, tuple))
+    )
 
     def reached(names: set[str]) -> set[str]:
         while more := set().union(*(uses.get(name, ()) for name in names)) - names:

@@ -8,7 +8,18 @@ from flint import fmpq
 from robustcheck.check.parametric.algebra import Quotient, quotient, simplified
 from robustcheck.check.parametric.conditions import Condition
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.formulas.expression import ONE, Expr, Node, linear, power, product, variables
+from robustcheck.formulas.expression import (
+    ONE,
+    Expr,
+    Node,
+    linear,
+    power,
+    product,
+    substitute,
+    variable,
+    variables,
+    walk,
+)
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import Evaluation
 
@@ -27,7 +38,7 @@ class Wording:
         top, bottom = self._product(found, found.numerator), self._product(found, found.denominator)
         scale, above, below = top[0] / bottom[0], top[1], bottom[1]
         if len(above) == 1 and not below:
-            return exact_text(scale * above[0])
+            return _text(scale * above[0])
         if scale < 0 and (k := next((k for k, f in enumerate(above) if _is_sum(f)), None)) is not None:
             scale, above[k] = -scale, self._ordered(-above[k])
         text = "-" * (scale < 0) + _joined(abs(fmpq(scale.p)), above)
@@ -99,10 +110,27 @@ class Wording:
         return linear(ranked, value.data[0])
 
 
+def _text(value: Expr) -> str:
+    """The formula, with exp(p*log(x)) written as x^p, which the parser reads as the same thing."""
+    nodes, powers = walk([value]), {}
+    raised = {node.args[0] for node in nodes if node.op == "pow"}
+    for node in (node for node in nodes if node.op == "exp"):
+        logs = [part for part in walk(node.args) if part.op == "log"]
+        if len(logs) == 1 and logs[0] not in walk([exponent := simplified(node.args[0] / logs[0])]):
+            text = "^".join(map(_operand, (logs[0].args[0], exponent)))
+            powers[node] = variable(f"({text})" if node in raised else text)
+    return exact_text(substitute([value], powers)[0] if powers else value)
+
+
+def _operand(value: Expr) -> str:
+    text = _text(value)
+    return text if text.isdigit() or (isinstance(value, Node) and value.op == "var") else f"({text})"
+
+
 def _is_sum(value: Expr) -> bool:
     return isinstance(value, Node) and value.op == "add"
 
 
 def _joined(scale: fmpq, factors: list[Expr]) -> str:
-    texts = [f"({exact_text(factor)})" if _is_sum(factor) else exact_text(factor) for factor in factors]
+    texts = [f"({_text(factor)})" if _is_sum(factor) else _text(factor) for factor in factors]
     return "*".join(texts if scale == ONE and texts else [str(scale), *texts])
