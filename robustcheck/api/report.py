@@ -1,8 +1,8 @@
 """A LaTeX report on a model or a certificate."""
 
 import os
-import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +10,13 @@ from robustcheck.api.certify import certify
 from robustcheck.api.result import Result
 from robustcheck.api.verify import verify
 from robustcheck.check.certificate import Certificate
-from robustcheck.errors import InputError, InvalidCertificate, shorten
+from robustcheck.errors import InputError, InvalidCertificate, Undecided, shorten
 from robustcheck.reporting.latex import building
 from robustcheck.reporting.latex.document import content_of, render
-from robustcheck.reporting.latex.parts import Figure
-from robustcheck.reporting.latex.text import Tex, escape
+from robustcheck.reporting.latex.folder import staged
 from robustcheck.reporting.tables import to_csv
 
-TRAJECTORIES = 8
+HEADINGS = {"region": "Over ranges of the parameters", "guarantee": "What is proved about learning"}
 
 
 class Report(NamedTuple):
@@ -44,48 +43,37 @@ def report(
     seed: int = 0,
     **tntp: Any,
 ) -> Report:
-    """Write report.tex with its figures, tables and certificate into the folder `output`, and build the PDF.
+    """Write report.tex with its figures, tables and certificates into the folder `output`, and build the PDF.
 
     `model` is anything that `certify` takes, a result, or a certificate's .json file. With `fragment`, only
-    proposition.tex and the certificate are written. A failure leaves the folder as it was.
+    proposition.tex and proposition.json are written. A failure leaves the folder as it was.
     """
-    result, target = _result(model, at, norm, parameters, tntp), Path(output)
-    content, main = content_of(result), "proposition.tex" if fragment else "report.tex"
-    engine, verdict = building.find_engine() if pdf and not fragment else None, None
-    with building.staged(target, main) as folder:
-        result.save(folder / "certificate.json")
+    sizes, target = None, Path(output)
+    if simulate and not fragment:
+        from robustcheck.simulation.runs import Job
+
+        sizes = {key: x for key, x in {"runs": runs, "steps": steps, "seed": seed}.items() if x is not None}
+        job = Job(**sizes)  # type: ignore[arg-type]
+        sizes = {key: getattr(job, key) for key in sizes}
+    result = _result(model, at, norm, parameters, tntp)
+    main, verdict = "proposition.tex" if fragment else "report.tex", None
+    engine = building.find_engine() if pdf and not fragment else None
+    with staged(target, main) as folder:
+        result.save(folder / ("proposition.json" if fragment else "certificate.json"))
         if fragment:
-            text = render("fragment", result, content)
+            text: str = render("fragment", result, content_of(result))
         else:
-            sizes = {"runs": runs, "steps": steps, "seed": seed}
-            evidence, plots, why_not = (
-                _evidence(result, sizes) if simulate else (None, [], "no simulation was asked for")
-            )
-            figures, verdict = [*content.figures, *plots], evidence and evidence["verdict"]
-            for figure in figures:
-                building.save_figure(figure, folder / "figures" / f"{figure.name}.pdf")
-            for sheet in content.sheets:
-                (folder / "tables").mkdir(exist_ok=True)
-                (folder / "tables" / f"{sheet.name}.csv").write_bytes(
-                    to_csv(sheet.header, sheet.rows).encode()
-                )
-            title = shorten(result.model.title, 300) or "A robustcheck certificate"
-            extra = {
-                "simulation": evidence,
-                "not_simulated": why_not,
-                "command": _command(sizes if simulate else None),
-            }
-            text = render("report", result, content, figures, title=title, **extra)
-        (folder / main).write_text(text, encoding="ascii")
+            text, verdict = _whole(result, sizes, folder)
+        (folder / main).write_bytes(text.encode("ascii"))
         if engine:
             building.compile_pdf(folder, engine)
-    return Report(target / main, target / "report.pdf" if engine else None, result, verdict or None)
+    return Report(target / main, target / "report.pdf" if engine else None, result, verdict)
 
 
 def _result(model: Any, at: Any, norm: Any, parameters: Any, tntp: Mapping[str, Any]) -> Result:
     is_file = isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".json"
     if not is_file and not isinstance(model, Certificate):
-        return certify(model, at, norm=norm or 2, parameters=parameters, **tntp)
+        return certify(model, at, norm=2 if norm is None else norm, parameters=parameters, **tntp)
     if at is not None or norm or parameters or any(tntp.values()):
         raise InputError(
             "a certificate is reported as it stands; give the model to change its point, norm or parameters"
@@ -96,24 +84,58 @@ def _result(model: Any, at: Any, norm: Any, parameters: Any, tntp: Mapping[str, 
         raise InputError(f"{model}: the certificate is invalid: {error}") from None
 
 
-def _evidence(result: Result, sizes: dict[str, Any]) -> tuple[Any, list[Figure], str]:
-    """The cross-check and its figures, or the reason why this model has none."""
-    from robustcheck.api.simulate import simulate
-    from robustcheck.reporting.latex.crosscheck import cross_check
-    from robustcheck.simulation.runs import Job
+def _region(result: Result) -> Certificate | None:
+    """The robust region, for a model that states ranges and is certified at its own point."""
+    game = result.model
+    if result.kind == "point" and game.kind == "game" and "ranges" in game.document():
+        from robustcheck.api.region import region
 
-    Job(
-        **{name: value for name, value in sizes.items() if value is not None}
-    )  # Bad sizes are the user's error.
-    try:
-        simulation = simulate(result, trajectories=TRAJECTORIES, **sizes)
-    except InputError as error:
-        return None, [], f"the model could not be simulated ({error})"
-    return (*cross_check(simulation), "")
+        with suppress(InputError, Undecided):
+            if game.read_point(result.question["point"]) == game.read_point(None):
+                return region(game, norm=result.question["norm"])
+    return None
 
 
-def _command(sizes: dict[str, Any] | None) -> Tex:
-    options = (
-        ["--no-simulate"] if sizes is None else [f"--{k}={v}" for k, v in sizes.items() if v is not None]
+def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[str, str | None]:
+    """Write the files that go with report.tex. Returns its text, and the verdict of the cross-check."""
+    content, companions = content_of(result), {"region": _region(result)}
+    figures, sheets = list(content.figures), {sheet.name: sheet for sheet in content.sheets}
+    simulation, why_not = None, "no simulation was asked for"
+    if sizes is not None:
+        from robustcheck.api.evidence import gather
+        from robustcheck.reporting.latex.crosscheck import cross_check
+
+        try:
+            evidence = gather(result, sizes)
+        except (InputError, Undecided) as error:
+            why_not = str(error)
+        else:
+            simulation = cross_check(evidence, result.kind)
+            figures += simulation["figures"]
+            companions["guarantee"] = None if result.kind == "learning" else evidence.guarantee
+    parts = {}
+    for name, certificate in companions.items():
+        if certificate is not None:
+            part = content_of(certificate, alone=False)
+            parts[name] = render("part", certificate, part, heading=HEADINGS[name])
+            Result.of(certificate).save(folder / f"{name}.json")
+            figures += part.figures
+            sheets |= {sheet.name: sheet for sheet in part.sheets}
+    for figure in figures:
+        building.save_figure(figure, folder / "figures" / f"{figure.name}.pdf")
+    for sheet in sheets.values():
+        (folder / "tables").mkdir(exist_ok=True)
+        (folder / "tables" / f"{sheet.name}.csv").write_bytes(to_csv(sheet.header, sheet.rows).encode())
+    options = "--no-simulate" if sizes is None else " ".join(f"--{key} {x}" for key, x in sizes.items())
+    text = render(
+        "report",
+        result,
+        content,
+        title=shorten(result.model.title, 300) or "A robustcheck certificate",
+        parts=parts,
+        sheets=list(sheets.values()),
+        simulation=simulation,
+        not_simulated=shorten(why_not, 400),
+        command=f"robustcheck report certificate.json -o . {options}",
     )
-    return escape(shlex.join(["robustcheck", "report", "certificate.json", "-o", ".", *options]))
+    return text, simulation["verdict"] if simulation else None

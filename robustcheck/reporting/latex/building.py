@@ -1,17 +1,12 @@
-"""Builds a report in a scratch folder, and moves it into place only when all of it exists."""
+"""Turns figures and LaTeX into PDF files."""
 
 import logging
-import os
 import shutil
 import subprocess
-import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from robustcheck.errors import InputError
-from robustcheck.reporting.latex.document import MARK
 from robustcheck.reporting.latex.parts import Figure
 
 TIMEOUT = 120  # seconds for one run of TeX
@@ -22,7 +17,9 @@ ENGINES = {
     "tectonic": ("--untrusted", "--keep-logs"),
 }
 _STYLE = {
-    "font.size": 9,
+    "font.size": 8,
+    "axes.linewidth": 0.6,
+    "legend.fontsize": 7,
     "pdf.fonttype": 42,
     "font.family": "serif",
     "mathtext.fontset": "cm",
@@ -32,14 +29,16 @@ _STYLE = {
 
 def save_figure(figure: Figure, path: Path) -> None:
     """Draw one figure as vector graphics, at the size at which it is printed."""
-    import matplotlib
+    import matplotlib.style
     from matplotlib.figure import Figure as Canvas
 
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas(figsize=(4.8, 2.9), layout="constrained")
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        canvas = Canvas(figsize=(4.6, 2.6) if figure.wide else (2.95, 2.2), layout="constrained")
         figure.draw(canvas.add_subplot())
+        for artist in canvas.findobj(lambda artist: artist.get_rasterized()):  # as a colour bar is
+            artist.set_rasterized(False)
         path.parent.mkdir(exist_ok=True)
         canvas.savefig(path, metadata={"CreationDate": None})
 
@@ -63,38 +62,3 @@ def compile_pdf(folder: Path, engine: str) -> None:
         raise InputError(f"{engine} failed ({cause}), so nothing was written; --no-pdf writes the rest")
     for suffix in (".aux", ".log"):
         (folder / "report").with_suffix(suffix).unlink(missing_ok=True)
-
-
-def _is_ours(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(MARK.encode())
-
-
-@contextmanager
-def staged(target: Path, main: str) -> Iterator[Path]:
-    """A scratch folder whose files replace those of `target` if the block succeeds.
-
-    Files are replaced only where `main` shows that the folder holds an earlier report.
-    """
-    try:
-        parent = next(folder for folder in (target.absolute(), *target.absolute().parents) if folder.exists())
-        with tempfile.TemporaryDirectory(prefix=".report-", dir=parent) as name:
-            yield (scratch := Path(name))
-            files = {
-                path: target / path.relative_to(scratch)
-                for path in sorted(scratch.rglob("*"))
-                if path.is_file()
-            }
-            is_update = _is_ours(target / main)
-            for new, old in files.items():
-                if old.is_dir() or (not is_update and old.exists() and old.read_bytes() != new.read_bytes()):
-                    raise InputError(
-                        f"{old} exists and is not part of an earlier report; choose another folder"
-                    )
-            for old in files.values():
-                old.parent.mkdir(parents=True, exist_ok=True)
-            if is_update and main == "report.tex":  # An old PDF would contradict the new source.
-                (target / "report.pdf").unlink(missing_ok=True)
-            for new, old in files.items():
-                os.replace(new, old)
-    except OSError as error:
-        raise InputError(f"{target}: cannot write the report: {error.strerror}") from None

@@ -1,39 +1,85 @@
 """The simulation's part of a report."""
 
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
+from robustcheck.check.certificate import Certificate
 from robustcheck.models.documents import Document
-from robustcheck.reporting.latex.parts import Figure, table
-from robustcheck.reporting.latex.text import Tex, join, tex
-from robustcheck.reporting.runs import plot_distance, plot_trajectories
+from robustcheck.models.learning.setup import Setup
+from robustcheck.reporting.figures import evidence as plots
+from robustcheck.reporting.latex.parts import Figure
+from robustcheck.reporting.latex.tables import table
+from robustcheck.reporting.latex.text import Tex, join, prose, tex
+from robustcheck.reporting.terminal.learning import setup_text
+from robustcheck.simulation.runs import Job, Outcome
+
+_LAWS = {
+    "geometric": " The dashed line has the proved limiting slope; its height is fitted.",
+    "power": " The dashed line is the proved limiting power law.",
+    "finite-time": " Arrival in finitely many steps is proved.",
+}
 
 
-def cross_check(simulation: Any) -> tuple[Document, list[Figure]]:
-    """The values for report.tex, and the figures of the runs."""
-    runs, job = simulation.runs, simulation.job
-    settings = [
-        f"{key.replace('_', ' ')} {value}"
-        for key, value in simulation.settings.items()
-        if isinstance(value, str | int | float) and value is not False
-    ]
+class Evidence(NamedTuple):
+    """Runs and their findings. Those of a game have a `setup`, and may test a learning certificate."""
+
+    outcome: Outcome
+    job: Job
+    setup: Setup | None = None
+    guarantee: Certificate | None = None
+
+
+def _summary(evidence: Evidence, kind: str) -> Tex:
+    outcome, job, setup, _ = evidence
     summary = tex("There were %s runs of %s steps", f"{job.runs:,}", f"{job.steps:,}")
-    summary = tex("%s, with %s." if settings else "%s%s.", summary, join(settings, most=16))
-    if failed := int((~runs.finite).sum()):
+    if setup:
+        where = " at the model's own parameter values" * (kind == "parametric")
+        summary = tex("%s%s, of %s, at the step size %s.", summary, where, setup_text(setup), setup.step_size)
+    else:
+        settings = [
+            tex("%s %s", key.replace("_", " "), str(value)[:80])
+            for key, value in outcome.settings.items()
+            if isinstance(value, str | int | float) and value not in (False, "0")
+        ]
+        summary = tex("%s (%s).", summary, join(settings, "; ", most=16))
+    if failed := int((~outcome.runs.finite).sum()):
         summary = tex("%s Of these, %s overflowed or met an undefined value.", summary, f"{failed:,}")
-    rows = [(finding.claim, finding.verdict, finding.detail) for finding in simulation.findings]
-    findings = table(("Claim", "Verdict", "What the runs show"), rows) if rows else Tex()
-    figures = [
-        Figure("trajectories", Tex("Simulated: some of the runs."), partial(plot_trajectories, runs)),
-        Figure(
-            "distance",
-            Tex("Simulated: the distance of the runs from the target."),
-            partial(plot_distance, runs),
-        ),
-    ]
+    return summary
+
+
+def _figures(evidence: Evidence, kind: str) -> list[Figure]:
+    runs, claims = evidence.outcome.runs, evidence.guarantee.claims if evidence.guarantee else {}
+    caption = "Simulated: a few of the runs" + ", with the certified point dashed" * (runs.target is not None)
+    if kind == "network":
+        caption = "Simulated: in a few of the runs, the shares of the routes that change most"
+    names = evidence.outcome.settings.get("routes", {})
+    draw = partial(plots.draw_paths, runs, names, evidence.setup is None)
+    found = [Figure("trajectories", Tex(f"{caption}."), draw, False)]
+    if "rays" in claims and evidence.setup and runs.finite.all():
+        caption = "Simulated distance from $x^*$." + _LAWS.get(claims["rate"]["law"], "")
+        draw = partial(plots.draw_rate, runs, claims, float(evidence.setup.step_exponent))
+        found.append(Figure("distance", Tex(caption), draw, False))
+        if runs.exit_step is not None and runs.exit_step.size:
+            caption = "the runs that have left the region of the guarantee by each step"
+            draw = partial(plots.draw_exits, runs, claims)
+        else:
+            caption = "the runs that are outside the tolerance at some step from each one on"
+            draw = partial(plots.draw_stragglers, runs, claims["envelope"])
+        found.append(Figure("exits", Tex(f"Simulated: {caption}, against the proved bound."), draw, False))
+    elif kind != "network":
+        what = "the size of the iterates" if runs.target is None else "the distance from the certified point"
+        draw = partial(plots.draw_distance, runs)
+        found.append(Figure("distance", Tex(f"Simulated: {what}. No rate is claimed."), draw, False))
+    return found
+
+
+def cross_check(evidence: Evidence, kind: str) -> Document:
+    """The values for report.tex. `kind` is that of the certificate under report."""
+    rows = [(prose(found.claim), found.verdict, prose(found.detail)) for found in evidence.outcome.findings]
     return {
-        "verdict": simulation.cross_check,
-        "summary": summary,
-        "findings": findings,
-        "seed": job.seed,
-    }, figures
+        "verdict": evidence.outcome.cross_check,
+        "summary": _summary(evidence, kind),
+        "findings": table(("Claim", "Verdict", "What the runs show"), rows) if rows else Tex(),
+        "figures": _figures(evidence, kind),
+        "seed": evidence.job.seed,
+    }

@@ -1,21 +1,20 @@
 """Fills the templates. Every value passes through `escape`, so only Tex can carry markup."""
 
 import re
-from collections.abc import Sequence
 from functools import cache
 from importlib import import_module, metadata
 from typing import Any
 
 from robustcheck.check.certificate import Certificate
 from robustcheck.reporting.latex import maths
-from robustcheck.reporting.latex.parts import Content, Figure, table
-from robustcheck.reporting.latex.text import Tex, escape, join
-
-MARK = "% Written by robustcheck."  # the first line of every file that a later run may replace
+from robustcheck.reporting.latex.parts import Content
+from robustcheck.reporting.latex.text import Tex, escape, for_mathjax, join, prose
 
 
-def content_of(certificate: Certificate) -> Content:
-    return import_module(f"robustcheck.reporting.latex.kinds.{certificate.kind}").content(certificate)
+def content_of(certificate: Certificate, alone: bool = True) -> Content:
+    """A certificate that is not `alone` is part of another's report, which has shown the model and point."""
+    kind = import_module(f"robustcheck.reporting.latex.kinds.{certificate.kind}")
+    return kind.content(certificate) if alone else kind.part(certificate)
 
 
 @cache
@@ -36,31 +35,22 @@ def _environment() -> Any:
         undefined=jinja2.StrictUndefined,
         finalize=escape,
     )
-    printers = ("formula", "number", "symbol", "bound", "interval", "measured", "vector")
-    environment.filters |= {name: getattr(maths, name) for name in printers} | {"listed": join, "file": Tex}
-    environment.globals |= {"table": table, "equals": maths.equals}
+    printers = ("formula", "number", "symbol", "bound", "interval", "vector")
+    environment.filters |= {name: getattr(maths, name) for name in printers}
+    environment.filters |= {"listed": join, "prose": prose, "file": Tex, "count": "{:,}".format}
+    environment.globals |= {"equals": maths.equals}
     return environment
 
 
-def render(
-    layout: str, certificate: Certificate, content: Content, figures: Sequence[Figure] = (), **extra: Any
-) -> str:
-    """The "report" or "fragment" for a certificate."""
+def render(layout: str, certificate: Certificate, content: Content, **extra: Any) -> Tex:
+    """A certificate as a whole "report", a "fragment", or a "part" of another certificate's report."""
     template = _environment().get_template(f"{certificate.kind}.tex")
-    shared = {
-        "layout": f"{layout}.tex",
-        "claims": certificate.claims,
-        "model": certificate.model,
-        "figures": figures,
-    }
-    text = template.render(
-        shared | content.values | extra, sheets=content.sheets, version=metadata.version("robustcheck")
-    )
-    return MARK + "\n" + re.sub(r"\n{3,}", "\n\n", text)
+    shared = {"layout": f"{layout}.tex", "claims": certificate.claims, "figures": content.figures}
+    text = template.render(shared | content.values | extra, version=metadata.version("robustcheck"))
+    return Tex(re.sub(r"\n{3,}", "\n\n", text))
 
 
 def notebook(certificate: Certificate) -> str:
     """The main facts as one display, for Jupyter's MathJax."""
     rows = (f"\\text{{{label}}} & {value}" for label, value in content_of(certificate).facts)
-    display = "$$\\begin{array}{ll}" + " \\\\ ".join(rows) + "\\end{array}$$"
-    return re.sub(r"\\allowbreak|\\penalty\d+", " ", display)
+    return for_mathjax("$$\\begin{array}{ll}" + " \\\\ ".join(rows) + "\\end{array}$$")

@@ -5,13 +5,14 @@ and say so.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from flint import fmpq
 
 from robustcheck.errors import shorten
-from robustcheck.formulas.expression import Expr, Node
+from robustcheck.formulas.expression import Expr, Node, is_constant
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import approximate
 from robustcheck.formulas.syntax import Tree, literal, parse
@@ -33,10 +34,17 @@ def inline(maths: str) -> Tex:
     return Tex(f"${maths}$")
 
 
+def printed(maths: str) -> str:
+    """About the characters that some LaTeX prints, with a backslash for each symbol."""
+    invisible = r"\\(allowbreak|penalty\d+|math[a-z]+|text[a-z]*|t?frac|operatorname|,)|[{}$^_]"
+    named = re.sub(r"\\(exp|log|sin|cos|tanh|arctan|max|min)(?![a-z])", r"\1", maths)
+    return re.sub(invisible, "", re.sub(rf"(?!{invisible})\\(char\d+|[A-Za-z]+ ?|.)", "@", named)).replace(
+        "@", "\\"
+    )
+
+
 def width(maths: str) -> int:
-    """About how many characters some LaTeX prints."""
-    invisible = r"\\(allowbreak|math[a-z]+|text[a-z]*|t?frac|operatorname|char)|[{}$^_]"
-    return len(re.sub(r"\\[A-Za-z]+ ?|\\.", "x", re.sub(invisible, "", maths)))
+    return len(printed(maths))
 
 
 def _word(word: str) -> str:
@@ -83,9 +91,9 @@ def interval(ends: Iterable[str], digits: int = 6) -> Tex:
     )
 
 
-def measured(value: float, digits: int = 4) -> Tex:
-    """A float from a simulation."""
-    return Tex(_scientific(f"{value:.{digits}g}").replace("nan", "\\mathrm{NaN}"))
+def roughly(value: Expr, digits: int = 6) -> Tex:
+    """The nearest decimal, for a place that says it is rounded."""
+    return Tex(_scientific(approximate(value, digits)))
 
 
 def _rational(value: fmpq) -> tuple[str, int]:
@@ -129,6 +137,24 @@ def formula(source: Any) -> Tex:
         source = to_text(source, 100_000)
     printed = "" if source is None else _print(parse(str(source)))[0]
     return Tex(printed if 0 < width(printed) <= 3 * LONGEST else "\\text{(too long to print)}")
+
+
+def combination(entries: Mapping[str, Any]) -> Tex:
+    """A vector, given by its entry for each named variable, as a sum of unit vectors."""
+    terms = []
+    for name, entry in islice(entries.items(), MOST_TERMS + 1):
+        size = number(entry) if isinstance(entry, str) or is_constant(entry) else formula(entry)
+        if re.search(r". [-+] ", size):
+            size = Tex(f"({size})")
+        size = Tex(size.removesuffix("1") if size in ("1", "-1") else f"{size}\\,\\allowbreak ")
+        terms.append(" + " * (bool(terms) and size[:1] != "-") + f"{size}\\mathbf{{e}}({symbol(name)})")
+    return Tex(_cut(terms, "", len(entries)))
+
+
+def assignments(values: Mapping[str, str], most: int = 6) -> Tex:
+    """The first few equations `name = value`, where each value is mathematics already."""
+    shown = (equals(symbol(name), value) for name, value in islice(values.items(), most))
+    return Tex(",\\allowbreak\\ ".join(shown) + ",\\ \\dots" * (len(values) > most))
 
 
 def loops(text: str) -> Tex:

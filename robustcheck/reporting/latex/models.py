@@ -9,7 +9,8 @@ from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document
 from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.latex.maths import equals, formula, inline, loops, number, symbol
-from robustcheck.reporting.latex.parts import MOST_ROWS, Sheet, table
+from robustcheck.reporting.latex.parts import Sheet
+from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, escape, join, tex
 
 MOST_NAMES = 24

@@ -26,9 +26,8 @@ _LITERALS |= {char: f"\\texttt{{\\char{ord(char)}}}" for char in '$_^~"'} | {
 }
 _LITERALS |= {"−": "$-$", "–": "--", "—": "---", "‘": "{`}", "’": "'", "“": "``", "”": "''", "…": "\\dots{}"}
 _LITERALS |= {"°": "$^\\circ$", "′": "$'$", "ᵀ": "$^\\top$", "ı": "\\i{}", "ẋ": "$\\dot x$"}
-_LITERALS |= {
-    char: f"\\{name}{{}}" for char, name in zip("ßæÆœŒøØłŁ", ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L"], strict=True)
-}
+_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
+_LITERALS |= {char: f"\\{name}{{}}" for char, name in _LETTERS.items()}
 _LITERALS |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _ACCENTS = dict(
     zip(
@@ -37,7 +36,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-_LONGEST_WORD = 14  # characters, after which a line may break
+_LONGEST_WORD = 16  # characters; a line may break inside a longer word
 
 
 class Tex(str):
@@ -67,10 +66,28 @@ def escape(value: object) -> Tex:
     if isinstance(value, Tex):
         return value
     words = re.split(r"( +)", printable(unicodedata.normalize("NFC", str(value))))
-    pieces = ([word[k : k + _LONGEST_WORD] for k in range(0, len(word), _LONGEST_WORD)] for word in words)
+    pieces = ([word] if len(word) <= _LONGEST_WORD else re.findall(".{1,7}", word) for word in words)
     return Tex(
         "".join("\\allowbreak{}".join("".join(map(_character, piece)) for piece in word) for word in pieces)
     )
+
+
+def prose(sentence: str) -> Tex:
+    """A sentence of this package's own terminal text, which may quote a user's names."""
+    return Tex(escape(sentence).replace("h$\\infty$", "$h_\\infty$").replace("$$", "{}"))
+
+
+def for_mathjax(maths: str) -> str:
+    """Mathematics in which the letters of names are Unicode again, since MathJax has no text commands."""
+    maths = re.sub(r"\\allowbreak(\{\})?|\\penalty\d+", lambda found: "" if found[1] else " ", maths)
+    maths = re.sub(r"\{\[U\+([0-9A-F]+)\]\}", lambda found: chr(int(found[1], 16)), maths)
+    for letter, name in (_LETTERS | {"ı": "i"}).items():
+        maths = maths.replace(f"\\{name}{{}}", letter)
+    marks = {command: mark for mark, command in _ACCENTS.items()}
+    accented = re.compile(rf"\\([{re.escape(''.join(marks))}])\{{(?:\\(i)|([^\\{{}}]+))\}}")
+    while accented.search(maths):
+        maths = accented.sub(lambda found: (found[2] or found[3]) + marks[found[1]], maths)
+    return unicodedata.normalize("NFC", maths.replace(_LITERALS["_"], "}\\_\\textit{"))
 
 
 def tex(pattern: str, *values: object) -> Tex:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from robustcheck.check.certificate import NOTE, Certificate
@@ -22,17 +23,32 @@ from robustcheck.models.games.tangents import View
 from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.figures.cones import draw_cones
 from robustcheck.reporting.latex import models
-from robustcheck.reporting.latex.maths import bound, equals, formula, inline, number, symbol, vector
-from robustcheck.reporting.latex.parts import MOST_ROWS, Content, Figure, Sheet, table
+from robustcheck.reporting.latex.maths import (
+    assignments,
+    bound,
+    combination,
+    equals,
+    formula,
+    inline,
+    number,
+    symbol,
+    vector,
+)
+from robustcheck.reporting.latex.parts import Content, Figure, Sheet, stated
+from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, join, tex
 from robustcheck.reporting.terminal.point import urgency
 
+CONES = Tex(
+    "The action set, the tangent and normal cones at $x^*$, and the direction of $v(x^*)$, on a line or plane "
+    "through the binding move. A point is robust when $v(x^*)$ lies strictly inside the normal cone."
+)
 GLOBAL_REASONS = {
     "linear": "Each payoff is linear in the player's own mixture, so a stationary mixture is a best reply.",
-    "concave": "With the others fixed, the payoff of %s is concave, so a stationary action is a best reply.",
+    "concave": "In their own action, the payoff of %s is concave, so a stationary action is a best reply.",
     "alone": "There is no other action for %s.",
     "polynomial": "For %s the gain from any action is a polynomial that its exact roots show never to be positive.",
-    "convex": "With the others fixed, the payoff of %s is convex, and no vertex pays more.",
+    "convex": "In their own action, the payoff of %s is convex, and no vertex pays more.",
     "bisection": "For %s interval arithmetic rules out a gain on every cell of a bisection of the action set.",
 }
 
@@ -85,10 +101,7 @@ def _known(view: View) -> list[int]:
 
 def _move(view: View, move: Vector) -> Tex:
     """A move, as a combination of the unit vectors of the variables."""
-    text = formula(total(value * variable(f"e[{k}]") for k, value in sorted(move.items())))
-    for k in move:
-        text = Tex(text.replace(f"e_{{{k}}}", f"\\mathbf{{e}}({symbol(view.variables[k])})"))
-    return text
+    return combination({view.variables[k]: value for k, value in sorted(move.items())})
 
 
 def _active(game: Any, i: int, action: Sequence[Expr], view: View) -> Tex:
@@ -195,8 +208,7 @@ def argument(game: Any, profile: Profile, claims: Document, witness: Document, n
         "margin": "margin" in claims and size("m", claims["margin"]),
         "exact": "margin" in claims and claims["margin"]["upper"] != "inf",
         "player": binding and models.who(binding["player"]),
-        "direction": binding
-        and join(inline(equals(f"z({symbol(x)})", number(z))) for x, z in binding["direction"].items()),
+        "direction": binding and inline(f"z = {combination(binding['direction'])}"),
         "gradients": _gradient_rows(game, profile, views, order),
         "moves": _move_rows(game, profile, views, order, claims, norm),
         "bends": any(view.cone.bends for view in views),
@@ -220,11 +232,7 @@ def cone_figure(game: Any, profile: Profile, found: Document, claims: Document) 
     if not claims.get("binding"):
         return []
     move = binding_move(found["views"][0][0], claims["binding"])
-    caption = Tex(
-        "The action set at $x^*$, in a plane through the binding move, with its tangent cone, its normal cone and "
-        "$v(x^*)$, all within that plane. A point is robust when $v(x^*)$ lies strictly inside the normal cone."
-    )
-    return [Figure("cones", caption, partial(draw_cones, game, profile, found["views"], move))]
+    return [Figure("cones", CONES, partial(draw_cones, game, profile, found["views"], move))]
 
 
 def point_sheets(found: Document, claims: Document) -> list[Sheet]:
@@ -259,15 +267,16 @@ def point_sheets(found: Document, claims: Document) -> list[Sheet]:
     ]
 
 
+def place(point: Document) -> Tex:
+    """A point's first coordinates, as one formula."""
+    return assignments({name: number(value) for name, value in islice(point.items(), 7)})
+
+
 def facts(claims: Document) -> list[tuple[str, str]]:
-    point = list(claims["point"].items())
-    shown = ",\\ ".join(equals(symbol(name), number(value)) for name, value in point[:6]) + ",\\ \\dots" * (
-        len(point) > 6
-    )
     rows = [
-        ("verdict", f"\\text{{{claims['verdict']}}}"),
-        ("Nash", f"\\text{{{claims['nash']}}}"),
-        ("point", shown),
+        stated("verdict", claims["verdict"]),
+        stated("Nash", claims["nash"]),
+        ("point", place(claims["point"])),
     ]
     if margin := claims.get("margin"):
         rows.append(("margin", size(f"m_{{{norm_name(margin['norm'])}}}", margin)))

@@ -1,0 +1,66 @@
+"""The simulation that goes into a report: sized to be quick, and run under the guarantee that it tests."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flint import fmpq
+
+from robustcheck.api.certify import certify
+from robustcheck.api.guarantee import plan
+from robustcheck.api.simulate import simulate
+from robustcheck.check.certificate import Certificate
+from robustcheck.errors import InputError
+from robustcheck.formulas.reals import rounded
+from robustcheck.models.learning.dynamics import default_regularizer
+from robustcheck.models.learning.setup import read_setup, setup_of
+from robustcheck.reporting.latex.crosscheck import Evidence
+from robustcheck.reporting.progress import progress_bar
+from robustcheck.simulation import game_checks
+from robustcheck.simulation.runs import Job
+
+PATHS, KEPT = 4, 2_000_000  # runs that are drawn, and numbers kept of them
+BUDGET = 100_000_000  # updates of one variable, over all runs and steps
+BRIEF, VISIBLE = 25, 60  # steps: an approach too short to see, and the length that it is slowed to
+
+
+def gather(result: Certificate, sizes: Mapping[str, int]) -> Evidence:
+    """`sizes` holds the seed, and the runs and steps if the user chose them."""
+    model = result.model
+    if result.kind == "comparison":
+        raise InputError("a comparison of two games makes no claim about learning")
+    if result.kind in ("point", "equilibria", "parametric", "learning"):
+        count = sum(map(len, model.variable_names))
+        work = max(count, model.payoffs[0].size // 4) if model.kind == "finite" else count
+        steps = min(2000, max(200, BUDGET // (8 * work)))
+        size = _sized({"runs": min(1000, max(8, BUDGET // (steps * work))), "steps": steps, **sizes}, count)
+        chosen = _plan(result)
+        with progress_bar("Simulating") as advance:
+            outcome = game_checks.cross_check(chosen, job := Job(**size, progress=advance))
+        return Evidence(outcome, job, chosen.setup, chosen.learning)
+    if result.kind == "network":
+        size = _sized({"runs": 16, "steps": 2000, **sizes}, min(3 * len(model.pairs), 3000))
+    else:
+        count = sum(map(len, model.variable_names)) if result.kind == "learner" else len(model.names)
+        size = _sized({"runs": 256 if count <= 100 else 16, "steps": 100_000, **sizes}, count)
+    simulation = simulate(result, **size)
+    return Evidence(simulation, simulation.job)
+
+
+def _sized(size: dict[str, int], variables: int) -> dict[str, Any]:
+    kept = min(PATHS, size["runs"])
+    return size | {"trajectories": kept, "every": 1 + kept * size["steps"] * variables // KEPT}
+
+
+def _plan(result: Certificate) -> game_checks.Plan:
+    game, question = result.model, result.question
+    norm = question.get("norm", "2")
+    point = result if result.kind in ("point", "equilibria") else certify(game, question["point"], norm=norm)
+    if result.kind == "learning":
+        return game_checks.Plan.of(game, read_setup(question["learning"]), point.claims, result, norm)
+    setup = setup_of(regularizer=default_regularizer(game))
+    found = plan(game, point, setup, norm)
+    steps = int(found.claims.get("envelope", {}).get("steps") or 0)
+    if 1 < steps < BRIEF and len(game.player_names) <= 50:
+        step = rounded(fmpq(found.claims["step_size"]) * (steps - 1) / VISIBLE, up=False, digits=1)
+        return plan(game, point, setup.changed(step_size=step), norm)
+    return found

@@ -1,0 +1,123 @@
+"""Simulated runs against what is proved of them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robustcheck.models.documents import Document
+from robustcheck.reporting.figures.labels import label, plain
+from robustcheck.reporting.runs import plot_distance, plot_trajectories
+from robustcheck.simulation.game_checks import clopper_pearson
+from robustcheck.simulation.game_margins import real
+from robustcheck.simulation.runs import Runs
+
+PROVED = "#b02020"
+MOST_VARIABLES, MOST_TIMES = 4, 400
+RESOLVED = 1e-12  # of the largest distance
+
+
+def _horizon(times: np.ndarray, distances: np.ndarray, share: float) -> int:
+    """A little past the last time at which the distance exceeds this share of its largest value."""
+    moving = np.flatnonzero(~(distances <= share * np.nan_to_num(distances).max()))
+    return int(
+        min(times[-1], max(10, 1.3 * times[min(moving[-1] + 1, len(times) - 1)]) if len(moving) else np.inf)
+    )
+
+
+def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any) -> None:
+    """The variables that move most, until they settle. `names` replaces some variables' own in the legend."""
+    paths = np.clip(np.nan_to_num(runs.trajectories), -1e300, 1e300)
+    places = np.sort(np.argsort(-np.ptp(paths, axis=1).max(axis=0), kind="stable")[:MOST_VARIABLES])
+    kept = len(runs.times)
+    if runs.target is not None and not logarithmic:
+        distances = np.abs(paths - runs.target)[..., places].max(axis=(0, 2))
+        kept = max(1, int(np.searchsorted(runs.times, _horizon(runs.times, distances, 0.01), "right")))
+    steps = (
+        np.unique((np.geomspace if logarithmic else np.linspace)(1, kept, MOST_TIMES).round().astype(int)) - 1
+    )
+    chosen = [runs.names[k] for k in places]
+    plot_trajectories(
+        replace(runs, times=runs.times[steps], trajectories=runs.trajectories[:, steps]), ax, chosen
+    )
+    if logarithmic:
+        ax.set_xscale("log")
+    for text, name in zip(ax.get_legend().get_texts(), chosen, strict=True):
+        text.set(text=plain(names[name], 28) if name in names else label(name), parse_math=True)
+
+
+def draw_distance(runs: Runs, ax: Any) -> None:
+    plot_distance(runs, ax)
+    ax.set_xscale("log")
+
+
+def _finish(ax: Any, ylabel: str) -> None:
+    ax.set(xlabel="step", ylabel=ylabel)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False)
+
+
+def draw_rate(runs: Runs, claims: Document, exponent: float, ax: Any) -> None:
+    """The distances while floats resolve them, with the proved law. Steps fall like 1/t^exponent."""
+    rate, envelope, times = claims["rate"], claims["envelope"], runs.checkpoints
+    low, median, high = np.quantile(runs.distance, [0.1, 0.5, 0.9], axis=0)
+    last = _horizon(times, median, RESOLVED)
+    promised = int(envelope["steps"] or 0) if envelope["probability"] != "0" else 0
+    sloped = rate["law"] != "finite-time" and median.max() > 0
+    shown = median > RESOLVED * median.max() if sloped else times <= max(last, 1.3 * promised)
+    ax.fill_between(
+        times[shown], low[shown], high[shown], alpha=0.25, linewidth=0, label="10% to 90% of runs"
+    )
+    ax.plot(times[shown], median[shown], marker="." if shown.sum() < 12 else None, label="median")
+    if sloped:
+        ax.set(yscale="log", xscale="log" if rate["law"] == "power" else "linear")
+    if sloped and rate["law"] in ("geometric", "power") and times[shown][-1] > 2:
+        t = np.geomspace(2, times[shown][-1], 200)
+        clock = (
+            ((t - 0.5) ** (1 - exponent) - 0.5 ** (1 - exponent)) / (1 - exponent)
+            if exponent < 1
+            else np.log(2 * t - 1)
+        )
+        constant = real(rate["constant"][0]) if rate.get("constant") else None
+        logs = -real(rate["exponent"]) * np.log(clock) if "exponent" in rate else -(constant or 0) * clock
+        height = np.log(constant) if "exponent" in rate and constant else np.log(median[shown][-1]) - logs[-1]
+        seen = logs + height < np.log(10 * high.max())
+        ax.plot(t[seen], np.exp((logs + height)[seen]), "--", color=PROVED, label="proved rate")
+    if 0 < promised <= 1.3 * times[shown][-1]:
+        ax.plot(promised, real(envelope["tolerance"]), "v", color=PROVED, label="proved: this close by then")
+    _finish(ax, "distance (maximum norm)")
+
+
+def _draw_share(ax: Any, times: np.ndarray, counts: np.ndarray, total: int) -> None:
+    low, high = np.transpose([clopper_pearson(int(count), total) for count in counts])
+    ax.fill_between(times, low, high, step="post", alpha=0.25, linewidth=0, label="95% interval")
+    ax.step(times, counts / total, where="post", label="observed", clip_on=False)
+    ax.set_xscale("log")
+
+
+def draw_exits(runs: Runs, claims: Document, ax: Any) -> None:
+    exits, times = np.asarray(runs.exit_step)[:, 0], runs.checkpoints
+    _draw_share(ax, times, np.searchsorted(np.sort(exits[exits > 0]), times, "right"), len(exits))
+    ax.axhline(1 - real(claims["probability"]), linestyle="--", color=PROVED, label="proved bound")
+    ax.set_ylim(0, 1.6 * ax.get_ylim()[1])
+    _finish(ax, "share of runs that have left")
+
+
+def draw_stragglers(runs: Runs, envelope: Document, ax: Any) -> None:
+    """For a guarantee with no region to leave: who is still to stray past the tolerance."""
+    firsts = np.append(1, runs.checkpoints[:-1] + 1)  # of the stretches that `worst` covers
+    later = np.maximum.accumulate(runs.worst[:, ::-1], axis=1)[:, ::-1]
+    _draw_share(ax, firsts, (later > real(envelope["tolerance"]) + RESOLVED).sum(axis=0), len(later))
+    if envelope["steps"]:
+        first, bound = float(envelope["steps"]), 1 - real(envelope["probability"])
+        ax.plot(
+            [first, first, max(2 * first, firsts[-1])],
+            [1, bound, bound],
+            "--",
+            color=PROVED,
+            label="proved bound",
+        )
+    ax.set_yscale("symlog", linthresh=1e-3)
+    ax.set_ylim(0, 1.5)
+    _finish(ax, "share of runs yet to settle")

@@ -1,0 +1,95 @@
+"""Tables that need no package, break between rows, and fit the narrowest common line."""
+
+import re
+from collections.abc import Sequence
+
+from robustcheck.errors import shorten
+from robustcheck.reporting.latex.maths import printed
+from robustcheck.reporting.latex.text import Tex, escape
+
+MOST_ROWS = 12
+LONGEST_TEXT = 400  # characters of a text cell
+# Widths are in digits, which are half an em wide.
+NARROW, WIDE, PADDING = 73, 95, 2  # the line of the standard article, that of the report, and between columns
+_BREAK = re.compile(r"\\allowbreak|\\penalty\d+|(?<=[\w.,;:)$]) (?=[\w($])")
+
+
+def _span(cell: str) -> float:
+    """An upper estimate of the width on one line."""
+    return sum(
+        2.3 if c in "WM@%+=<>" else 1.8 if c.isupper() or c in "mw#&-\\" else 0.7 if c in " .,()[]il" else 1.1
+        for c in printed(cell)
+    )
+
+
+def _unbroken(cell: str) -> float:
+    """The width of the longest stretch at which TeX cannot break. Within braces it never does."""
+    cell = re.sub(r"\$[^$]*\$", lambda found: _glued(found[0]), cell)
+    return max(map(_span, _BREAK.split(cell)))
+
+
+def _glued(maths: str) -> str:
+    """Mathematics in which only the outermost breaks and operators remain as places to break."""
+    depth, kept = 0, []
+    for token in re.findall(r"\\penalty\d+|\\[A-Za-z]+|\\.|.", maths):
+        depth += (token == "{") - (token == "}")
+        if token == " " or (depth and _BREAK.match(token)):
+            continue
+        operator = not depth and token in ("+", "=", "\\le", "\\ge", "\\cdot", "\\approx")
+        binary = not depth and token == "-" and len(kept) > 1 and kept[-1] not in "(,["
+        kept.append(token + "\\allowbreak{}" * (operator or binary) + "{}" * (len(token) > 2))
+    return "".join(kept)
+
+
+def _widths(wants: Sequence[float], needs: Sequence[float]) -> list[str]:
+    """Each column's width: what it wants if all fit, and otherwise what it needs and a share of the rest."""
+    if sum(wants) <= NARROW:
+        return [f"{want / 2:.1f}em" for want in wants]
+    floors = [need * WIDE / NARROW for need in needs]
+    for cap in range(WIDE, -1, -1):
+        shares = [max(floor, min(want, cap)) for want, floor in zip(wants, floors, strict=True)]
+        if sum(shares) <= WIDE:
+            break
+    return [f"{int(1000 * share / WIDE) / 1000}\\linewidth" for share in shares]
+
+
+def _grid(cells: Sequence[Sequence[str]], widths: Sequence[str]) -> list[str]:
+    layout = "".join(f"p{{\\dimexpr{width}-2\\tabcolsep\\relax}}" for width in widths)
+    lines = [" & ".join(f"\\raggedright {cell}" for cell in row) + "\\tabularnewline" for row in cells]
+    lines[0] = f"\\hline {lines[0]}\\hline"
+    lines[-1] += "\\hline"
+    body = [f"\\begin{{tabular}}{{{layout}}}{line}\\end{{tabular}}\\par\\nointerlineskip" for line in lines]
+    return [
+        line + "\\nopagebreak" * (k < len(body) - 1 and (k < 2 or k >= len(body) - 2 or len(body) <= 6))
+        for k, line in enumerate(body)
+    ]
+
+
+def _paragraphs(cells: Sequence[Sequence[str]]) -> list[str]:
+    """One paragraph per row, for cells too wide to stand side by side."""
+    rows = (
+        [f"\\emph{{{head}}}: {c}" for head, c in zip(cells[0], row, strict=True) if c] for row in cells[1:]
+    )
+    return ["\\raggedright", *(f"\\hangindent=2em {'; '.join(row)}.\\par\\smallskip" for row in rows)]
+
+
+def table(
+    header: Sequence[object],
+    rows: Sequence[Sequence[object]],
+    total: int | None = None,
+    most: int = MOST_ROWS,
+) -> Tex:
+    """The first rows, out of `total`, in wrapping columns."""
+    cells = [
+        [escape(c if isinstance(c, Tex) else shorten(c, LONGEST_TEXT)) for c in row]
+        for row in (header, *rows[:most])
+    ]
+    wants, needs = (
+        [max(map(measure, column)) + PADDING + 1 for column in zip(*cells, strict=True)]
+        for measure in (_span, _unbroken)
+    )
+    body = _grid(cells, _widths(wants, needs)) if sum(needs) <= NARROW else _paragraphs(cells)
+    if hidden := (len(rows) if total is None else total) - len(cells) + 1:
+        body.append(f"\\nopagebreak\\smallskip\\dots\\ and {hidden:,} more.\\par")
+    start = "\\par\\nopagebreak\\smallskip{\\centering\\upshape\\small\\parskip=0pt\\tabcolsep=4pt\\def\\arraystretch{1.25}"
+    return Tex("\n".join([start, *body, "}\\smallskip"]))
