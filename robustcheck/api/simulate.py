@@ -23,8 +23,6 @@ from robustcheck.reporting.progress import progress_bar
 from robustcheck.simulation.runs import CONTRADICTS, Job, Outcome
 
 _TNTP = ("trips", "toll_weight", "length_weight")
-_SIZES = {"game": (1000, 2000), "finite": (1000, 2000), "network": (16, 2000)}  # runs and steps by default
-_RECURSION_SIZE = (256, 100_000)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -152,7 +150,7 @@ def simulate(
         options.pop("algorithm", None)
         own = stated | {key: options.pop(key) for key in DEFAULTS if key in options}
         kind, given = "learner", given if given and stated and own == stated else learner(loaded, **own)
-    usual = _SIZES.get(kind, _RECURSION_SIZE)
+    usual = _usual_size(loaded, kind)
     runs, steps = usual[0] if runs is None else runs, usual[1] if steps is None else steps
     kept = runs if trajectories is True else trajectories or 0
     job = Job(runs, steps, seed, first_run, kept, every, threads)
@@ -181,6 +179,14 @@ def simulate(
         job=replace(job, elsewhere=None),
         certificate=certificate,
     )
+
+
+def _usual_size(model: Any, kind: str) -> tuple[int, int]:
+    """Runs and steps. A large asynchronous recursion gets enough steps to update each component many times."""
+    if kind in ("game", "finite", "network"):
+        return 16 if kind == "network" else 1000, 2000
+    steps = 0 if kind == "learner" or model.schedule.kind == "all" else 200 * len(model.names)
+    return 256, max(steps, 100_000)
 
 
 def _certify(model: Any, at: Any, norm: str) -> Certificate:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.errors import InputError, printable, shorten, unknown
+from robustcheck.errors import InputError, unknown
 from robustcheck.models.files import write_file
+from robustcheck.reporting.figures.labels import label
 from robustcheck.simulation.runs import Runs
 
 MOST_VARIABLES, MOST_PATHS = 6, 20
@@ -27,8 +28,7 @@ def _finish(runs: Runs, axes: Any, lines: Sequence[Any], labels: Sequence[str]) 
         "step" + (f" ({failed:,} of {len(runs.final):,} runs failed, and end early)" if failed else "")
     )
     axes.spines[["top", "right"]].set_visible(False)
-    for text in axes.legend(lines, labels, frameon=False, fontsize="small").get_texts():
-        text.set_parse_math(False)
+    axes.legend(lines, labels, frameon=False, fontsize="small")
 
 
 def plot_trajectories(runs: Runs, axes: Any, variables: Sequence[str] | None = None) -> None:
@@ -49,9 +49,11 @@ def plot_trajectories(runs: Runs, axes: Any, variables: Sequence[str] | None = N
             axes.axhline(runs.target[names.index(name)], linestyle="--", **style)
     sizes = np.nan_to_num(np.abs(paths))
     if sizes.max() > 1e4 * (unit := max(sizes[:, : sizes.shape[1] // 100 + 2].max(), 1.0)):
-        axes.set_yscale("symlog", linthresh=unit)
+        decades = np.log10(sizes.max() / unit)
+        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(unit)), linscale=decades / 4)
+        axes.yaxis.get_major_locator().set_params(numticks=7)
     axes.set_ylabel("iterate")
-    _finish(runs, axes, lines, [printable(shorten(name, 30)) for name in chosen])
+    _finish(runs, axes, lines, list(map(label, chosen)))
 
 
 def plot_distance(runs: Runs, axes: Any) -> None:

@@ -267,9 +267,9 @@ def test_projection_on_a_set_of_one_point():
     assert not np.any(choice_map(model, "euclidean", SCORES))
 
 
-def test_huge_scores_project_into_the_set():
+def test_huge_scores_project_on_a_vertex():
     for x in choice_map(polytope(*CUT_CUBE), "euclidean", SCORES[-5:] * 1e12):
-        assert (CUT_CUBE[1] - CUT_CUBE[0] @ x).min() > -1e-12
+        assert np.abs(np.sort(CUT_CUBE[1] - CUT_CUBE[0] @ x)[:3]).max() < 1e-12
 
 
 def test_monitors_agree_with_the_trajectories():

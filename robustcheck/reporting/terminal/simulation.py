@@ -3,6 +3,8 @@
 import textwrap
 
 from robustcheck.errors import printable, shorten
+from robustcheck.formulas.reals import approximate
+from robustcheck.formulas.syntax import literal
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns
 from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Job, Outcome
 
@@ -19,10 +21,15 @@ def _wrapped(text: str, indent: str = "") -> str:
     )
 
 
+def _setting(value: object) -> str:
+    exact = literal(value) if isinstance(value, str) else None
+    return shorten(value, 40) if exact is None else approximate(exact)
+
+
 def describe(outcome: Outcome, job: Job, title: str) -> str:
     runs, parts = outcome.runs, [title] if title else []
     settings = (
-        key.replace("_", " ") + ("" if value is True else f" {shorten(value, 40)}")
+        key.replace("_", " ") + ("" if value is True else f" {_setting(value)}")
         for key, value in outcome.settings.items()
         if value is not False and isinstance(value, str | int | float)
     )

@@ -54,9 +54,15 @@ class Crew:
         """Run to the end of `total` steps. Any exception here, such as Ctrl-C, stops the threads first."""
         function, arrays = compiled(self._kernel.text()), self._kernel.arguments()
         addresses = np.array([array.ctypes.data for array in arrays], dtype=np.uintp)
+        finished = threading.Semaphore(
+            0
+        )  # An interrupted Thread.join would mark a running thread as stopped.
 
         def work(memory: np.ndarray, number: int, _alive: object) -> None:
-            function(addresses.ctypes.data, memory.ctypes.data, number)
+            try:
+                function(addresses.ctypes.data, memory.ctypes.data, number)
+            finally:
+                finished.release()
 
         threads = [
             threading.Thread(target=work, args=(aligned(self._kernel.work_size), number, arrays))
@@ -65,11 +71,11 @@ class Crew:
         try:
             for thread in threads:
                 thread.start()
-            for thread in threads:
-                while thread.is_alive():
-                    thread.join(POLL)
-                    if progress:
-                        progress(int(self._words[2 * LINE :].sum()) / total)
+            running = len(threads)
+            while running:
+                running -= finished.acquire(timeout=POLL)
+                if progress:
+                    progress(int(self._words[2 * LINE :].sum()) / total)
         finally:
             self._words[0] = 1
             for thread in threads:

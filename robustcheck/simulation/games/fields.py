@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 
 from robustcheck.errors import InputError
+from robustcheck.formulas.expression import Expr, Node, apply, substitute, walk
+from robustcheck.formulas.floats import evaluate
+from robustcheck.formulas.reals import to_float
+from robustcheck.models.learning.sampling import sampler
 from robustcheck.simulation.engine.formulas import Formulas
 from robustcheck.simulation.engine.kernel import Kernel
 from robustcheck.simulation.engine.values import Array
@@ -20,7 +24,26 @@ def field(k: Kernel, game: Any, payoffs: bool) -> "Formulas | Tensors":
         return Tensors(k, game.payoffs, payoffs)
     if payoffs:
         return Formulas(k, game.variables, [player.payoff for player in game.players])
-    return Formulas(k, game.variables, [slope for player in game.players for slope in player.gradient])
+    slopes = [slope for player in game.players for slope in player.gradient]
+    kinked = any(isinstance(slope, Node) and slope.kinked for slope in slopes)
+    return Formulas(k, game.variables, _from_inside(slopes, game) if kinked else slopes)
+
+
+def _from_inside(slopes: list[Expr], game: Any) -> list[Expr]:
+    """At a kink, take the slope on the side of the sets' centre: on their boundary only that one is true."""
+    centre: dict[Node, float] = {}
+    for player in game.players:
+        try:
+            inner = sampler(player.actions).pivot
+        except InputError:
+            inner = [player.actions.box[symbol].middle for symbol in player.variables]
+        centre.update(zip(player.variables, map(to_float, inner), strict=True))
+    steps = [node for node in walk(slopes) if node.op == "step"]
+    sides = np.sign(np.nan_to_num(evaluate([node.args[0] for node in steps], centre))).astype(int).tolist()
+    # A kernel's step is 1/2 at a tie, so this changes ties alone.
+    return substitute(
+        slopes, {node: apply("step", 4 * node - 2 + side) for node, side in zip(steps, sides, strict=True)}
+    )
 
 
 class Tensors:

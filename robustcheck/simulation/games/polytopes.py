@@ -19,10 +19,10 @@ from robustcheck.simulation.engine.kernel import Kernel
 from robustcheck.simulation.engine.values import WORD, Array, Index, Value
 from robustcheck.simulation.games.choices import Own
 from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot, solve_definite
-from robustcheck.simulation.games.kernels import MOST_ITERATIONS, Theta, root
+from robustcheck.simulation.games.kernels import Theta, root
 
 TOLERANCE, FAILURE = 1e-12, 1e-8  # on the relations, relative to the largest slack
-ROUNDING = 4e-15
+ROUNDING, MOST_ROUNDS = 4e-15, 5000
 
 
 class _Geometry(NamedTuple):
@@ -91,7 +91,7 @@ class SlackBalance:
                 error.raise_to(abs(self._residual[i]))
             rounds.add(1)
             unsolved = error.get() > top * TOLERANCE
-            only_if(unsolved & (rounds.get() < MOST_ITERATIONS))
+            only_if(unsolved & (rounds.get() < MOST_ROUNDS))
             self._direction(relations, count, equations, error.get() / (reach.get() + abs(ceiling) + 1))
             length = self._line_search(start, count, top, ceiling)
             for j in k.span(0, count):

@@ -23,7 +23,7 @@ TOLERANCE, FAILURE = (
 
 
 class Projection:
-    """Each active half-space has a unit normal, a push, its constraint's number, and the gradient's length."""
+    """Each active half-space has a unit normal, a bound, a push, its constraint's number, and the gradient's length."""
 
     def __init__(self, k: Kernel, sets: Sequence[ActionSet]) -> None:
         self._kernel, self._constraints = k, (own := Constraints(k, sets))
@@ -32,7 +32,7 @@ class Projection:
         smooth = not any(isinstance(group[0], Node) and group[0].kinked for group in own.tangents)
         self._short_cut = ShortCut(k, own, len(sets)) if own.tangents and smooth else None
         self._normals, self._basis, self._triangle = (k.rows(n * (n + 1)) for _ in range(3))
-        self._pushes, self._lengths, self._shares = (k.rows(n + 1) for _ in range(3))
+        self._bounds, self._pushes, self._lengths, self._shares = (k.rows(n + 1) for _ in range(4))
         self._numbers = k.rows(n + 1, WORD)
         self._active, self._factored, self._violation = k.cell(0, WORD), k.cell(0, WORD), k.cell(0.0)
 
@@ -57,6 +57,7 @@ class Projection:
             )
             with k.when(rounds.get() >= 0):
                 self._enforce(x)
+                self._snap(x)
             rounds.add(1)
         if self._short_cut:
             with k.when(rounds.get() >= 0):
@@ -80,16 +81,16 @@ class Projection:
         )
         violation.set(0.0)
 
-        def offer(number: Value, excess: Value, slopes: Array, length: Operand) -> None:
+        def offer(number: Value, excess: Value, slopes: Array, length: Operand, bound: Value) -> None:
             with k.when(~(excess <= violation.get())):
                 violation.set(excess)
-                self._numbers[place], self._lengths[place] = number, length
+                self._numbers[place], self._lengths[place], self._bounds[place] = number, length, bound
                 for j in k.range(n):
                     self._normals[place * n + j] = slopes[j] / length
 
         for i in k.span(own.first_plane[player], own.first_plane[player + 1]):
             plane = own.planes.part(i * (n + 1))
-            offer(i, dot(plane, x, n) - plane[n], plane, 1.0)
+            offer(i, dot(plane, x, n) - plane[n], plane, 1.0, plane[n])
         if self._curves:
             with k.when(violation.get() <= tolerance):
                 own.place(player, x, self._curves)
@@ -97,7 +98,8 @@ class Projection:
                     values = self._curves.evaluate(i)
                     with k.when(~(values[0] <= 0)):
                         length = dot(values.part(1), values.part(1), n).sqrt()
-                        offer(-1 - i, values[0] / length, values.part(1), length)
+                        bound = (dot(values.part(1), x, n) - values[0]) / length
+                        offer(-1 - i, values[0] / length, values.part(1), length, bound)
 
     def _enforce(self, x: Array) -> None:
         """Move x onto the half-space after the active ones, and make it active."""
@@ -114,11 +116,8 @@ class Projection:
                 with k.when((shares[i] > 1e-9) & (pushes[i] < step.get() * shares[i])):
                     step.set(pushes[i] / shares[i])
                     leaving.set(i)
-            with k.when(
-                ~(step.get() < math.inf)
-            ):  # The set is not empty, so only rounding has left x outside.
-                add_multiple(x, -self._violation.get(), self._normals.part(count * n), n)
-            only_if(step.get() < math.inf)
+            self._factored.set(count)
+            only_if(step.get() < math.inf)  # The set is not empty, so otherwise rounding is to blame.
             with k.when(full < math.inf):
                 add_multiple(x, -step.get() * height, self._basis.part(count * n), n)
                 self._violation.add(-step.get() * height * height)
@@ -129,10 +128,17 @@ class Projection:
             self._factored.set(done.select(count + 1, leaving.get()))
             only_if(~done)
             for i in k.span(leaving.get(), count):
-                for rows in (pushes, self._numbers, self._lengths):
+                for rows in (pushes, self._bounds, self._numbers, self._lengths):
                     rows[i] = rows[i + 1]
                 for j in k.range(n):
                     self._normals[i * n + j] = self._normals[(i + 1) * n + j]
+
+    def _snap(self, x: Array) -> None:
+        """Put x back on the active planes, from which the rounding of a large y has moved it."""
+        k, n = self._kernel, self._size
+        for i in k.span(0, self._factored.get()):
+            excess = dot(self._normals.part(i * n), x, n) - self._bounds[i]
+            add_multiple(x, -excess / self._triangle[i * n + i], self._basis.part(i * n), n)
 
     def _factor(self, count: Value) -> Value:
         """Write the new normal as Σ shares · active normals + height · basis[count], and give the height."""
