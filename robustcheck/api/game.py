@@ -36,6 +36,8 @@ def game(
                 "expected payoffs as {variable: formula}, or as arrays with no constraints or parameters"
             )
         return from_arrays(payoffs, players, strategies, title, None if point is None else plain(point))
+    if not all(given is None or isinstance(given, Mapping) for given in (payoffs, costs, bounds)):
+        raise InputError("expected payoffs, costs and bounds as dicts whose keys are variables")
     goals = [
         (own, key, goal)
         for key, given in (("payoff", payoffs), ("cost", costs))
@@ -53,12 +55,20 @@ def game(
         }
         for name, (own, key, goal) in zip(names, goals, strict=True)
     ]
-    limits = [f"{plain(low)} <= {plain(x)} <= {plain(high)}" for x, (low, high) in (bounds or {}).items()]
+    limits = [_between(x, ends) for x, ends in (bounds or {}).items()]
+    constraints = [constraints] if isinstance(constraints, str) else constraints
     _share_out(tables, [*limits, *(text(plain(constraint), "a constraint") for constraint in constraints)])
     given = {"parameters": parameters, "definitions": definitions, "point": point}
     return reader.from_document(
         {"title": title, "players": tables} | {k: plain(v) for k, v in given.items() if v}
     )
+
+
+def _between(variable: Any, ends: Any) -> str:
+    with located(f"the bounds of {shorten(variable)}"):
+        if not isinstance(pair := plain(ends), list) or len(pair) != 2:
+            raise InputError("expected a pair (low, high)")
+    return f"{pair[0]} <= {plain(variable)} <= {pair[1]}"
 
 
 def _share_out(tables: list[Document], constraints: list[str]) -> None:

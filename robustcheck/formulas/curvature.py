@@ -16,19 +16,52 @@ from robustcheck.formulas.expression import (
     Expr,
     Node,
     fold,
+    is_affine,
     linear,
     operands,
     power,
     product,
     rebuild,
+    variables,
+    walk,
 )
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import Matrix, is_positive_semidefinite, to_flint
-from robustcheck.formulas.polynomial import quadratic_form
+from robustcheck.formulas.polynomial import affine, quadratic_form
+from robustcheck.formulas.reals import bounds, sign
 
 CELLS = 400
+WORK = 60_000  # nodes that one bisection may enclose
+MAX_QUADRATIC, MAX_HESSIAN = 300, 40  # variables of a matrix that is constant, or is not
 Shape = tuple[bool, bool]  # convex, concave
 AFFINE, UNKNOWN = (True, True), (False, False)
+
+
+def affordable(cells: int, *expressions: Expr) -> int:
+    """A bisection's budget, cut so that large expressions do not make it slow."""
+    return max(1, min(cells, WORK // (1 + len(walk(expressions)))))
+
+
+def _guards(expression: Expr) -> list[Node]:
+    """The affine functions that are at least zero wherever the expression is defined."""
+    return [
+        arg
+        for node in walk([expression])
+        if node.op == "log" or (node.op == "pow" and node.data.q != 1)
+        for arg in node.children
+        if is_affine(arg) and not arg.constant
+    ]
+
+
+def narrowed(expression: Expr, box: Box) -> dict[Node, Interval]:
+    """The box without the slices on which a logarithm or root of one variable is undefined."""
+    found = dict(box)
+    for slopes, constant in filter(None, map(affine, _guards(expression))):
+        for symbol, slope in slopes.items() if len(slopes) == 1 else ():
+            if side := sign(slope):
+                low, high = bounds(-constant / slope)
+                found[symbol] = found[symbol].meet(Interval(low, INF) if side > 0 else Interval(-INF, high))
+    return found
 
 
 def is_defined(expression: Expr, box: Box, edges: bool = False) -> bool:
@@ -36,7 +69,7 @@ def is_defined(expression: Expr, box: Box, edges: bool = False) -> bool:
     if not isinstance(expression, Node) or not expression.partial:
         return True
     return holds_on(box, lambda cell: bool(Ranges(cell, edges=edges)(expression)), 1) or holds_on(
-        box, lambda cell: bool(Ranges(cell)(expression)), CELLS
+        box, lambda cell: bool(Ranges(cell)(expression)), affordable(CELLS, expression)
     )
 
 
@@ -48,17 +81,42 @@ def is_concave(expression: Expr, box: Box, directions: Matrix | None = None, cel
     if not isinstance(expression, Node):
         return True
     if not is_defined(expression, box, edges=True):
+        with suppress(DomainError):  # The guards cut a convex domain out of the box.
+            ranges = Ranges(box, edges=True)
+            shapes = _Shapes({**box, **{u: ranges(u).meet(Interval(ZERO, INF)) for u in _guards(expression)}})
+            return bool(shapes.ranges(expression)) and shapes.of(expression)[1]
         return False
     expression = without_idle_kinks(expression, box)
     if not isinstance(expression, Node):
         return True
-    terms = list(zip(expression.data[1], expression.args, strict=True)) if expression.op == "add" else []
     shapes = _Shapes(box)
-    rest = linear(term for term in terms or [(ONE, expression)] if not shapes.of(linear([term]))[1])
-    return not isinstance(rest, Node) or any(
-        not part.kinked and _hessian_rule(part, box, directions, cells)
-        for part in dict.fromkeys([expression, rest])
+    rest = [term for term in _summands(expression) if not shapes.of(linear([term]))[1]]
+    if not rest:
+        return True
+    groups: dict[frozenset[Node], list[tuple[fmpq, Node]]] = {}
+    for term in rest:
+        groups.setdefault(frozenset(variables(term[1])), []).append(term)
+    apart = len(groups) > 1 or directions is not None or len(next(iter(groups))) < len(box)
+    places, share = {symbol: k for k, symbol in enumerate(box)}, max(8, cells // len(groups))
+    if apart and all(
+        _hessian_rule(linear(group), {x: box[x] for x in sorted(own, key=places.__getitem__)}, None, share)
+        for own, group in groups.items()
+    ):
+        return True
+    return any(
+        _hessian_rule(part, box, directions, cells) for part in dict.fromkeys([expression, linear(rest)])
     )
+
+
+def _summands(expression: Node) -> list[tuple[fmpq, Node]]:
+    """The weighted terms of a sum and of the sums inside it, without the constants."""
+    weights = {expression: ONE}
+    for node in reversed(walk([expression])):
+        if node.op == "add" and node in weights:
+            outer = weights.pop(node)
+            for weight, term in zip(node.data[1], node.args, strict=True):
+                weights[term] = weights.get(term, ZERO) + outer * weight
+    return [(weight, term) for term, weight in weights.items() if weight]
 
 
 def without_idle_kinks(expression: Expr, box: Box) -> Expr:
@@ -93,14 +151,18 @@ def hessian(expression: Expr, symbols: Sequence[Node], directions: Matrix | None
     return [slopes(slope) for slope in slopes(expression)]
 
 
-def _hessian_rule(expression: Node, box: Box, directions: Matrix | None, cells: int) -> bool:
+def _hessian_rule(expression: Expr, box: Box, directions: Matrix | None, cells: int) -> bool:
     symbols = list(box)
+    if len(symbols) > MAX_QUADRATIC or (isinstance(expression, Node) and expression.kinked):
+        return False
     if (form := quadratic_form(expression, symbols)) is not None:
         matrix = -to_flint([row[:-1] for row in form[:-1]])
         if directions is not None:
             basis = to_flint(directions, len(symbols))
             matrix = basis * matrix * basis.transpose()
         return is_positive_semidefinite(matrix)
+    if len(symbols) > MAX_HESSIAN or len(symbols) * len(walk([expression])) > WORK // 10:
+        return False
     entries = [
         list(map(factored, row[: k + 1])) for k, row in enumerate(hessian(expression, symbols, directions))
     ]
@@ -120,7 +182,9 @@ def _hessian_rule(expression: Node, box: Box, directions: Matrix | None, cells: 
                 bound[j][j] -= side.high - side.middle
         return is_positive_semidefinite(bound)
 
-    return holds_on(box, test, max(1, cells // max(1, len(entries))))
+    return holds_on(
+        box, test, affordable(cells // max(1, len(entries)), *(x for row in entries for x in row))
+    )
 
 
 def factored(expression: Expr) -> Expr:
@@ -149,7 +213,7 @@ class _Shapes:
     """Composition rules: a convex, nondecreasing function of a convex one is convex, and so on."""
 
     def __init__(self, box: Box) -> None:
-        self.symbols, self.ranges = list(box), Ranges(box, edges=True)
+        self.ranges = Ranges(box, edges=True)
         self.memo: dict[Node, Shape] = {}
 
     def of(self, expression: Expr) -> Shape:
@@ -170,10 +234,8 @@ class _Shapes:
             return convex and node.op != "min", concave and node.op != "max"
         if node.op == "mul":
             return self._product(node)
-        if node.op == "pow" and node.data >= fmpq(1, 2):
-            form = quadratic_form(node.args[0], self.symbols)
-            if form is not None and is_positive_semidefinite(form):  # a power of a Euclidean norm
-                return True, False
+        if node.op in ("pow", "log") and (shape := self._mean(node)) != UNKNOWN:
+            return shape
         (convex, concave), (rises, falls) = _outer(node, self.ranges(node.args[0]))
         inner = shapes[0]
         return (
@@ -181,17 +243,46 @@ class _Shapes:
             concave and (inner == AFFINE or (rises and inner[1]) or (falls and inner[0])),
         )
 
+    def _is_geometric(self, factors: Sequence[Node], exponent: fmpq) -> bool:
+        """Whether a power of a product is a weighted geometric mean of concave functions, and so concave."""
+        parts = [(arg.args[0], arg.data) if arg.op == "pow" else (arg, ONE) for arg in factors]
+        fits = all(weight > 0 and self.of(base)[1] and self.ranges(base).low >= 0 for base, weight in parts)
+        return fits and 0 < exponent * sum(weight for _, weight in parts) <= 1
+
+    def _mean(self, node: Node) -> Shape:
+        """Log-sum-exp, and powers of Euclidean norms, of geometric means and of power means (CES)."""
+        inner = node.args[0]
+        if is_affine(inner):
+            return UNKNOWN
+        if node.op == "pow" and inner.op == "mul" and self._is_geometric(inner.args, node.data):
+            return False, True
+        if node.op == "pow" and node.data >= fmpq(1, 2) and len(own := variables(inner)) <= MAX_QUADRATIC:
+            form = quadratic_form(inner, own)
+            if form is not None and is_positive_semidefinite(form):
+                return True, False
+        if inner.op != "add" or inner.data[0] < 0 or min(inner.data[1]) <= 0:
+            return UNKNOWN
+        terms = [term for term in inner.args if not (term.constant and self.ranges(term).low >= 0)]
+        if node.op == "log":
+            return all(term.op == "exp" and self.of(term.args[0])[0] for term in terms), False
+        if any(term.op != "pow" or term.data != terms[0].data for term in terms):
+            return UNKNOWN
+        order, bases = (
+            terms[0].data,
+            [(self.of(term.args[0]), self.ranges(term.args[0]).low) for term in terms],
+        )
+        degree, even = order * node.data, order.q == 1 and order.p % 2 == 0
+        return (
+            order > 1
+            and degree >= 1
+            and all((s[0] and low >= 0) or (even and s == AFFINE) for s, low in bases),
+            order < 1 and 0 < degree <= 1 and all(s[1] and low >= 0 for s, low in bases),
+        )
+
     def _product(self, node: Node) -> Shape:
         scale = self.ranges(product(arg for arg in node.args if arg.constant))
         moving = [arg for arg in node.args if not arg.constant]
-        if len(moving) == 1:
-            shape = self.memo[moving[0]]
-        else:  # A weighted geometric mean of nonnegative concave factors is concave.
-            parts = [(arg.args[0], arg.data) if arg.op == "pow" else (arg, ONE) for arg in moving]
-            fits = all(
-                weight > 0 and self.of(base)[1] and self.ranges(base).low >= 0 for base, weight in parts
-            )
-            shape = False, fits and sum(weight for _, weight in parts) <= 1
+        shape = self.memo[moving[0]] if len(moving) == 1 else (False, self._is_geometric(moving, ONE))
         if shape == AFFINE or scale.low >= 0:
             return shape
         return (shape[1], shape[0]) if scale.high <= 0 else UNKNOWN

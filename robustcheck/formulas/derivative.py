@@ -13,6 +13,7 @@ from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import (
     MINUS_ONE,
     ONE,
+    WIDE,
     ZERO,
     Expr,
     Node,
@@ -49,7 +50,7 @@ def derivative(expression: Expr, symbol: Node) -> Expr:
             weights = node.data[1]
             return linear([(weights[k], slope) for k, slope in moving.items() if weights[k]])
         if node.op == "mul":
-            return total([_times((*args[:k], slope, *args[k + 1 :])) for k, slope in moving.items()])
+            return _product_rule(args, moving)
         if node.op in ("max", "min"):
             return _choose(node.op, args, [moving.get(k, ZERO) for k in range(len(args))])
         return _times((slope_of(node), moving[0]))
@@ -104,6 +105,16 @@ def powers(factors: Sequence[Expr]) -> tuple[dict[Node, fmpq], list[Expr]]:
             else:
                 others.append(factor)
     return exponents, others
+
+
+def _product_rule(args: Sequence[Expr], slopes: dict[int, Expr]) -> Expr:
+    """The slope of a product from those of some factors; by halves if they are many, to cost n log n."""
+    if len(slopes) <= WIDE:
+        return total([_times((*args[:k], slope, *args[k + 1 :])) for k, slope in slopes.items()])
+    half = len(args) // 2
+    first = _product_rule(args[:half], {k: slope for k, slope in slopes.items() if k < half})
+    second = _product_rule(args[half:], {k - half: slope for k, slope in slopes.items() if k >= half})
+    return first * product(args[half:]) + product(args[:half]) * second
 
 
 def _times(factors: Sequence[Expr]) -> Expr:

@@ -28,7 +28,7 @@ from robustcheck.errors import DomainError, InputError
 T = TypeVar("T")
 
 ZERO, ONE, MINUS_ONE, HALF = fmpq(0), fmpq(1), fmpq(-1), fmpq(1, 2)
-MAX_BITS = 1 << 20  # of an exact power or product, about 300,000 digits
+MAX_BITS = 1 << 20  # of an exact sum, product or power, about 300,000 digits
 MAX_EXPONENT = 10**6
 WIDE = 16  # A node with more operands stays shared instead of being merged into its parents.
 KINKS = frozenset({"abs", "max", "min", "step"})
@@ -116,6 +116,7 @@ def _intern(op: str, args: tuple[Any, ...], key: Any, data: Any = None, partial:
             partial |= child.partial
             kinked |= child.kinked
             flat &= child.flat or child.constant
+        partial &= op != "step"  # Its function answers for the domain, so 0*step(log x) may vanish.
         node.op, node.args, node.data, node.children, node.index = op, args, data, children, None
         node.constant, node.partial, node.kinked, node.flat = constant, partial, kinked, flat
     return node
@@ -125,18 +126,25 @@ def variable(name: str) -> Node:
     return _intern("var", (), name, name)
 
 
+def _held(number: fmpq) -> fmpq:
+    if number.height_bits() > MAX_BITS:
+        raise InputError("a sum or product is too large to hold exactly (the limit is 300,000 digits)")
+    return number
+
+
 def linear(terms: Iterable[tuple[fmpq, Expr]], constant: fmpq = ZERO) -> Expr:
     """constant + Σ coefficient * term."""
     found: dict[Node, fmpq] = {}
     for weight, term in terms:
         if not isinstance(term, Node):
-            constant += weight * term
+            constant = _held(constant + weight * term)
         elif term.op == "add" and len(term.args) <= WIDE:
-            constant += weight * term.data[0]
+            if term.data[0]:
+                constant = _held(constant + weight * term.data[0])
             for inner, node in zip(term.data[1], term.args, strict=True):
-                found[node] = found[node] + weight * inner if node in found else weight * inner
+                found[node] = _held(found[node] + weight * inner) if node in found else weight * inner
         else:
-            found[term] = found[term] + weight if term in found else weight
+            found[term] = _held(found[term] + weight) if term in found else weight
     if not all(found.values()):
         found = {node: weight for node, weight in found.items() if weight or node.partial}
     if not found:
@@ -156,13 +164,11 @@ def product(factors: Iterable[Expr]) -> Expr:
     nodes: list[Node] = []
     for factor in factors:
         if not isinstance(factor, Node):
-            scale *= factor
-            if scale.height_bits() > MAX_BITS:
-                raise InputError("a product is too large to hold exactly (the limit is 300,000 digits)")
+            scale = _held(scale * factor)
             continue
         node = factor
         if node.op == "add" and len(node.args) == 1 and not node.data[0]:
-            scale, node = scale * node.data[1][0], node.args[0]
+            scale, node = _held(scale * node.data[1][0]), node.args[0]
         nodes.extend(node.args if node.op == "mul" and len(node.args) <= WIDE else (node,))
     if not nodes:
         return scale

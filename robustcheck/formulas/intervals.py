@@ -16,7 +16,7 @@ from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, fold, is_affine
 
 PRECISION = 64
-_MAX_SCALE = 1 << 16  # Magnitudes past 2^±65536 are rounded outwards, to infinity or towards zero.
+_MAX_SCALE = 1 << 16  # bits
 
 
 @total_ordering
@@ -112,12 +112,14 @@ def ends(ball: arb) -> Interval:
 
 
 def _below(exact: arb) -> Any:
+    """Extreme magnitudes are slow as rationals, so they are rounded to infinity or towards zero."""
     mantissa, exponent = exact.man_exp()
-    if abs(exponent) <= _MAX_SCALE:
+    scale = min(_MAX_SCALE, 128 * max(ctx.prec, PRECISION))
+    if abs(exponent) <= scale:
         return exact.fmpq()
     if exponent > 0:
-        return fmpq(2) ** _MAX_SCALE if mantissa > 0 else NEG_INF
-    return ZERO if mantissa > 0 else -(fmpq(2) ** (mantissa.bit_length() - _MAX_SCALE))
+        return fmpq(2) ** scale if mantissa > 0 else NEG_INF
+    return ZERO if mantissa > 0 else -(fmpq(2) ** (mantissa.bit_length() - scale))
 
 
 def _increasing(function: Callable[[arb], arb], x: Interval, limits: Interval) -> Interval:

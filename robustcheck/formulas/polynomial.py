@@ -8,6 +8,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold
 from robustcheck.formulas.reals import Evaluation
 
+MAX_PRODUCTS = 1_000_000  # of two monomials, in one multiplication
 Monomial = tuple[Node, ...]  # variables, sorted by name; () is the constant term
 Polynomial = dict[Monomial, Expr]
 
@@ -50,6 +51,8 @@ def _multiply(factors: list[Polynomial], degree: int) -> Polynomial | None:
         return None
     result = factors[0]
     for factor in factors[1:]:
+        if len(result) * len(factor) > MAX_PRODUCTS:
+            return None
         found: Polynomial = {}
         for left, a in result.items():
             for right, b in factor.items():

@@ -24,8 +24,10 @@ from robustcheck.formulas.expression import (
 )
 from robustcheck.formulas.intervals import EVERYTHING, Infinity, Interval, enclose
 from robustcheck.formulas.printing import describe
+from robustcheck.formulas.separation import separation
 
 PRECISIONS = (64, 256, 1024, 8192)
+MAX_SEPARATION = 30_000  # bits
 DIGITS = 20  # significant digits of a stored bound on an irrational number
 
 
@@ -44,12 +46,29 @@ def sign(value: Expr) -> int:
         low, high = _enclosure(value, precision)
         if low > 0 or high < 0 or low == high:
             return int(low > 0) - int(high < 0)
-        if precision == PRECISIONS[1]:
+        if precision == PRECISIONS[1] and (side := _algebraic_sign(value, Interval(low, high))) is not None:
+            return side
+        if precision == PRECISIONS[2] and Interval(low, high).bounded:  # so the number is well defined
             from robustcheck.formulas.symbolic import is_zero
 
             if is_zero(value):
                 return 0
     raise Undecided(f"could not decide whether {describe(value)} is zero")
+
+
+def _algebraic_sign(value: Node, found: Interval) -> int | None:
+    """The sign of a number made of roots: it is zero once it is closer to zero than it could otherwise be."""
+    bits, precision = separation(value), PRECISIONS[1]
+    if bits is None or bits > MAX_SEPARATION:
+        return None
+    while found.low <= 0 <= found.high:
+        if found.magnitude < fmpq(2) ** -bits:
+            return 0
+        if precision > MAX_SEPARATION:
+            return None
+        precision *= 2
+        found = _enclosure(value, precision)
+    return 1 if found.low > 0 else -1
 
 
 def compare(first: Expr, second: Expr) -> int:

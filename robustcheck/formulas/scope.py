@@ -16,13 +16,14 @@ from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import compare
+from robustcheck.formulas.reals import Evaluation, compare
 from robustcheck.formulas.syntax import KEYWORDS, NAME, Tree, literal, normal, parse
 
 Indices = Mapping[str, Any]  # the current value of each loop index
 Compiled = Callable[[Indices], Any]  # gives an Expr, a list of values, or a dict from index to value
 
 MAX_TERMS = 3_000_000  # generator steps in one model
+DEFINITION_STEPS = 3  # that one member of an indexed definition counts as
 UNARY = ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh", "atan")
 REDUCERS: dict[str, Callable[[list[Expr]], Expr]] = {
     "sum": ex.total,
@@ -57,9 +58,13 @@ def entries(value: Any) -> Sequence[Any]:
 
 
 def names_in(tree: Any) -> set[str]:
-    if isinstance(tree, tuple) and tree[0] == "name":
+    if isinstance(tree, tuple) and tree[0] == "name" and len(tree) == 2:  # A clause has three parts.
         return {tree[1]}
     return set().union(*map(names_in, tree)) if isinstance(tree, tuple | list) else set()
+
+
+def _size(tree: Any) -> int:
+    return 1 + sum(map(_size, tree)) if isinstance(tree, tuple | list) else 0
 
 
 class Scope:
@@ -68,7 +73,8 @@ class Scope:
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
         self._lazy: dict[str, tuple[list[str], Callable[[tuple[int, ...]], Any]]] = {}
-        self._terms = 0
+        self._terms = self._listed = 0  # generator steps taken, and members of ranges built
+        self._surcharge = 0  # further steps that each one counts as, once the model has very long numbers
 
     def _claim(self, name: str) -> None:
         if not _NAME.fullmatch(name) or name in KEYWORDS:
@@ -91,6 +97,7 @@ class Scope:
 
         def value(at: tuple[int, ...]) -> Any:
             if at not in known:
+                self._spend(DEFINITION_STEPS + self._surcharge if at else 0)
                 known[at] = None
                 with located(place):
                     compiled[:] = compiled or [self.compile(source, indices)]
@@ -183,7 +190,7 @@ class Scope:
         """A tree's body, a function that runs through its `for` clauses, and the body's indices."""
         if tree[0] != "for":
             return tree, lambda indices: iter((indices,)), bound
-        loops = []
+        loops, cost = [], 1 + _size(tree) // 400  # A long body counts as several steps.
         for name, source, conditions in tree[2]:
             values, bound = self._compile(source, bound), (*bound, name)
             loops.append((name, values, [self._condition(test, bound) for test in conditions]))
@@ -191,8 +198,10 @@ class Scope:
         def each(indices: Indices, level: int = 0) -> Iterator[Indices]:
             name, values, tests = loops[level]
             members = entries(values(indices))
-            self._spend(len(members))
+            self._spend(cost * len(members))
             for member in members:
+                if self._surcharge:
+                    self._spend(self._surcharge)
                 inner = {**indices, name: member}
                 if not tests or all(test(inner) for test in tests):
                     yield from each(inner, level + 1) if level + 1 < len(loops) else (inner,)
@@ -201,10 +210,17 @@ class Scope:
 
     def _spend(self, terms: int) -> None:
         self._terms += terms
-        if self._terms > MAX_TERMS:
+        if max(self._terms, self._listed) > MAX_TERMS:
+            if self._surcharge:
+                raise InputError("the model has too many terms for numbers as long as its longest")
             raise InputError(
                 f"the model expands to more than {MAX_TERMS:,} terms; put shared sums under [definitions]"
             )
+
+    def _noted(self, value: Expr) -> Expr:
+        if type(value) is fmpq and (bits := value.height_bits()) > 4096:
+            self._surcharge = max(self._surcharge, bits // 256)
+        return value
 
     def _lookup(self, name: str) -> Compiled:
         if name in self.values:
@@ -220,6 +236,7 @@ class Scope:
 
     def _compile(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         if tree[0] == "number":
+            self._noted(tree[1])
             return lambda _: tree[1]
         if tree[0] == "name":
             return operator.itemgetter(tree[1]) if tree[1] in bound else self._lookup(tree[1])
@@ -248,13 +265,13 @@ class Scope:
                     raise InputError("division by zero")
                 else:
                     found = [fmpq(divmod(integer(ex.product(found)), integer(value))[op == "%"])]
-            return ex.product(found)
+            return self._noted(ex.product(found))
 
         return build
 
     def _power(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         base, exponent = self._compile(tree[1], bound), self._compile(tree[2], bound)
-        return lambda indices: ex.power(scalar(base(indices)), scalar(exponent(indices)))
+        return lambda indices: self._noted(ex.power(scalar(base(indices)), scalar(exponent(indices))))
 
     def _list(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         items = [self._compile(item, bound) for item in tree[1]]
@@ -311,6 +328,7 @@ class Scope:
                 raise InputError(
                     "a condition may use indices and parameters only; for variables use min, max or abs"
                 )
+            values = [Evaluation({})(value) if type(value) is Node else value for value in values]
             return all(
                 _HOLDS[op](compare(a, b), 0) for a, op, b in zip(values, ops, values[1:], strict=False)
             )
@@ -345,8 +363,8 @@ class Scope:
     def _range(self, limits: list[int]) -> list[fmpq]:
         if limits[2:] == [0]:
             raise InputError("the step of a range cannot be zero")
-        if range(*limits)[MAX_TERMS:]:
-            self._spend(MAX_TERMS + 1)
+        self._listed += len(range(*limits)[: MAX_TERMS + 1])
+        self._spend(0)
         return list(map(fmpq, range(*limits)))
 
     def _all_but_one(self, name: str, tree: Tree, bound: Sequence[str]) -> Compiled | None:

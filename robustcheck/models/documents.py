@@ -51,6 +51,8 @@ def parse_toml(text: str) -> Document:
 
 def plain(value: Any) -> Any:
     """Python, NumPy or sympy data as document data. A float is read as the decimal that it prints as."""
+    if type(value) is int and value.bit_length() > 4096:  # Python's JSON refuses very long integers.
+        return str(fmpq(value))
     if type(value) in (str, bool, int):
         return value
     if isinstance(value, Mapping):
@@ -159,7 +161,7 @@ def with_parameters(document: Document, changes: Mapping[str, Any]) -> Document:
     """A copy of a document with other values for parameters ("a") or for their entries ("c[2]")."""
     section = next((key for key in document if key.lower() == "parameters"), "parameters")
     values = {normal(key): value for key, value in mapping(document.get(section, {}), section).items()}
-    for key, value in plain(changes).items():
+    for key, value in mapping(plain(changes), "parameters").items():
         name, indices = subscripts(key)
         if name not in values:
             raise unknown("parameter", name, values)

@@ -7,6 +7,7 @@ from flint import fmpq
 from robustcheck.check.games.distance import distance
 from robustcheck.check.games.point import assess
 from robustcheck.errors import InputError, located
+from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document, table
 from robustcheck.models.games.game import Profile
 from robustcheck.models.games.norms import DUAL, read_norm
@@ -20,9 +21,13 @@ def require_comparable(game: Any, other: Any, profile: Profile) -> None:
         raise InputError(
             "the two games must have the same players with the same variables, in the same order"
         )
-    for player, action in zip(other.players if other.kind == "game" else (), profile, strict=False):
-        with located(f"the other game: player {player.name}"):
-            player.actions.require_member(action)
+    with located("the other game"):
+        if other.kind == "finite":
+            other.read_point([list(map(exact_text, mix)) for mix in profile])
+            return
+        for player, action in zip(other.players, profile, strict=True):
+            with located(f"player {player.name}"):
+                player.actions.require_member(action)
 
 
 def derive(game: Any, question: Document, witness: Document) -> Document:

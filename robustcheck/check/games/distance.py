@@ -49,7 +49,8 @@ def distance(game: Any, other: Any, profile: Profile, dual: str) -> Interval | N
     if any(_constraints(a.actions) != _constraints(b.actions) for a, b in pairs):
         return None
     gaps = [_expanded(new - old) for a, b in pairs for old, new in zip(a.gradient, b.gradient, strict=True)]
-    return _supremum([gap for gap in gaps if gap], game, profile, dual)
+    payoffs = [p.payoff for pair in pairs for p in pair if isinstance(p.payoff, Node) and p.payoff.partial]
+    return _supremum([gap for gap in gaps if gap], payoffs, game, profile, dual)
 
 
 def _finite_distance(game: Any, other: Any, dual: str) -> Interval:
@@ -74,7 +75,8 @@ def _size(magnitudes: Sequence[Any], dual: str) -> Any:
     return INF if INF in magnitudes else bounds(length(magnitudes, dual)).high
 
 
-def _supremum(gaps: list[Expr], game: Game, profile: Profile, dual: str) -> Interval:
+def _supremum(gaps: list[Expr], payoffs: list[Node], game: Game, profile: Profile, dual: str) -> Interval:
+    """Only profiles at which all `payoffs` are defined may raise the lower bound."""
     sets, at_point = game.action_sets, game.evaluation(profile).memo
     used = dict.fromkeys(variables(*gaps))
     owners = list(dict.fromkeys(sets[symbol] for symbol in used))
@@ -95,20 +97,30 @@ def _supremum(gaps: list[Expr], game: Game, profile: Profile, dual: str) -> Inte
         except DomainError:
             return INF
 
-    def below(trial: dict[Node, Expr]) -> fmpq:
+    def raised(lower: fmpq, trial: dict[Node, Expr]) -> fmpq:
         with suppress(DomainError, Undecided):
             if all(actions.violation([trial[x] for x in actions.variables]) is None for actions in owners):
                 values = list(map(Evaluation(trial), gaps))
-                if all(map(is_constant, values)):
-                    return bounds(length(values, dual)).low
-        return ZERO
+                if all(map(is_constant, values)) and (size := bounds(length(values, dual)).low) > lower:
+                    held = {x: at for x, at in trial.items() if x in used or sets[x].shape != "box"}
+                    list(map(Evaluation(at_point | held), doubtful))
+                    return size
+        return lower
 
-    order, lower = count(), below(dict(at_point))
+    # A payoff defined inside the whole box is defined on every segment that leads to a trial.
+    whole = {symbol: sets[symbol].box[symbol] for symbol in sets}
+    doubtful, inside = [], Ranges(whole, edges=True)
+    for payoff in payoffs:
+        try:
+            inside(payoff)
+        except DomainError:
+            doubtful.append(payoff)
+    order, lower = count(), raised(ZERO, dict(at_point))
     queue: list[tuple[Any, int, Box]] = [(-above(box), next(order), box)]
     for _ in range(cells):
         upper, cell = -queue[0][0], queue[0][2]
         for corner in zip(*((side.low, side.middle, side.high) for side in cell.values()), strict=True):
-            lower = max(lower, below(dict(zip(cell, corner, strict=True))))
+            lower = raised(lower, dict(zip(cell, corner, strict=True)))
         if upper <= lower * (1 + TOLERANCE) or (symbol := widest(cell, box)) is None:
             break
         heapq.heappop(queue)

@@ -10,9 +10,26 @@ from itertools import combinations
 from flint import fmpq
 
 from robustcheck.errors import DomainError, Undecided
-from robustcheck.formulas.curvature import hessian, is_concave, without_idle_kinks
+from robustcheck.formulas.curvature import (
+    MAX_HESSIAN,
+    affordable,
+    hessian,
+    is_concave,
+    narrowed,
+    without_idle_kinks,
+)
 from robustcheck.formulas.derivative import derivative, gradient
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute, total, variable
+from robustcheck.formulas.expression import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Expr,
+    Node,
+    substitute,
+    total,
+    variable,
+    walk,
+)
 from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.polynomial import never_positive, univariate
@@ -23,8 +40,8 @@ from robustcheck.models.games.polyhedra import Vector, combine, inner, scaled
 from robustcheck.models.games.tangents import View
 
 RADIUS = fmpq(1, 2**40)  # of the neighbourhood in local proofs
-TAYLOR_ORDER = 8
-MAX_VERTEX_DIMENSION = 10
+TAYLOR_ORDER, MAX_TAYLOR_NODES = 8, 2_000
+MAX_VERTEX_DIMENSION, MAX_SIMPLEX_DIMENSION = 10, 300
 
 
 def best_reply(player: Player, view: View, value: Evaluation, is_robust: bool, cells: int) -> str:
@@ -54,11 +71,11 @@ def global_argument(player: Player, view: View, value: Evaluation, cells: int) -
         return "alone"
     with suppress(Undecided, DomainError):
         own, level = value.restricted(payoff, symbols), value(payoff)
-        if is_concave(own, actions.box, actions.directions, cells):
+        if is_concave(own, narrowed(own, actions.box), actions.directions, cells):
             return "concave"
         if len(symbols) == 1 and (gain := univariate(own - level)) is not None:
             return "polynomial" if never_positive(gain, *actions.box[symbols[0]]) else None
-        few = len(symbols) <= MAX_VERTEX_DIMENSION or actions.shape == "simplex"
+        few = len(symbols) <= (MAX_SIMPLEX_DIMENSION if actions.shape == "simplex" else MAX_VERTEX_DIMENSION)
         with suppress(DomainError):
             vertices = [dict(zip(symbols, x, strict=True)) for x in (few and actions.vertices()) or ()]
             if any(compare(Evaluation(vertex)(own), level) > 0 for vertex in vertices):
@@ -73,7 +90,11 @@ def global_argument(player: Player, view: View, value: Evaluation, cells: int) -
 def _no_gain_anywhere(
     own: Expr, actions: ActionSet, action: Sequence[Expr], level: Expr, view: View, cells: int
 ) -> bool:
-    symbols, box = actions.variables, actions.box
+    symbols, box = actions.variables, narrowed(own, actions.box)
+    if len(symbols) > MAX_SIMPLEX_DIMENSION:
+        return False
+    if _has_concave_root(own, box, Evaluation(dict(zip(symbols, action, strict=True)))):
+        return True
     slopes, floor = gradient(own, symbols), bounds(level).low
     centre = dict(zip(symbols, map(bounds, action), strict=True))
 
@@ -106,7 +127,17 @@ def _no_gain_anywhere(
             return True
         return is_concave(own, hull, actions.directions, 8)
 
-    return holds_on(box, no_gain, cells)
+    return holds_on(box, no_gain, affordable(cells, own, *slopes) // (1 + len(symbols) // 4) + 1)
+
+
+def _has_concave_root(own: Expr, box: Box, value: Evaluation) -> bool:
+    """A product such as xy, positive at the point, peaks where a concave root of it is stationary."""
+    if isinstance(own, Node) and own.op == "add" and len(own.args) == 1 and own.data[1][0] > 0:
+        own = own.args[0]
+    if not isinstance(own, Node) or own.op != "mul":
+        return False
+    degree = sum((arg.data if arg.op == "pow" else ONE for arg in own.args), ZERO)
+    return degree > 1 and sign(value(own)) > 0 and is_concave(own ** (1 / degree), box, None, 1)
 
 
 def _local_status(own: Expr, actions: ActionSet, action: Sequence[Expr], view: View) -> str:
@@ -114,7 +145,7 @@ def _local_status(own: Expr, actions: ActionSet, action: Sequence[Expr], view: V
     around = {x: bounds(at).plus(nearby).meet(actions.box[x]) for x, at in zip(symbols, action, strict=True)}
     if is_concave(own, around, actions.directions, 8):
         return "local"
-    if cone.rays is None or cone.bends or cone.apexes:
+    if cone.rays is None or cone.bends or cone.apexes or len(symbols) > MAX_SIMPLEX_DIMENSION:
         return "undecided"
     own = without_idle_kinks(own, around)
 
@@ -139,6 +170,8 @@ def _local_status(own: Expr, actions: ActionSet, action: Sequence[Expr], view: V
         return "no"
     if len(steps) == 1 and set(trends) == {-1}:
         return "local"
+    if len(cone.lines) > MAX_HESSIAN:
+        return "undecided"
     origin = Evaluation(dict.fromkeys(steps, ZERO))
     second = [[-origin(entry) for entry in row] for row in hessian(face, steps[: len(cone.lines)])]
     rational = [[entry for entry in row if isinstance(entry, fmpq)] for row in second]
@@ -150,6 +183,8 @@ def _trend(function: Expr, steps: list[Node]) -> int:
     origin, slope = Evaluation({steps[0]: ZERO}), derivative(function, steps[0])
     with suppress(DomainError):
         for order in range(2, TAYLOR_ORDER + 1):
+            if len(walk([slope])) > MAX_TAYLOR_NODES:
+                break
             slope = derivative(slope, steps[0])
             if order == 2:  # This also covers an infinite second derivative, as that of t^(4/3).
                 with suppress(DomainError):

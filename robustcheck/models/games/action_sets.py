@@ -7,14 +7,14 @@ from functools import cached_property
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError, shorten
-from robustcheck.formulas.curvature import is_concave, is_defined
+from robustcheck.formulas.curvature import MAX_QUADRATIC, is_concave, is_defined
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power, total
 from robustcheck.formulas.intervals import Box, Interval, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares
 from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, bounds, compare, dot, sign
-from robustcheck.models.games.constraints import Comparison, Cone, Curve, classify
+from robustcheck.models.games.constraints import Comparison, Cone, Curve, classify, require_moderate
 from robustcheck.models.games.extent import (
     EMPTY,
     affine_maximum,
@@ -56,8 +56,9 @@ class ActionSet:
 
     @cached_property
     def directions(self) -> list[list[fmpq]] | None:
-        """A basis of the moves that keep the stated rational equalities, or None if there are none."""
-        size = len(self.variables)
+        """A basis of the moves that keep the stated rational equalities, or None for all moves."""
+        if (size := len(self.variables)) > MAX_QUADRATIC:
+            return None
         dense = ([row.normal.get(k, ZERO) for k in range(size)] for row in self.rows if row.equality)
         rational = [kept for row in dense if len(kept := [x for x in row if isinstance(x, fmpq)]) == size]
         return nullspace(rational, size) if rational else None
@@ -134,6 +135,7 @@ def action_set(symbols: Sequence[Node], comparisons: Iterable[Comparison]) -> Ac
     rows, cones, curves = classify(symbols, comparisons)
     if not cones and not curves and (simple := _box_or_simplex(symbols, rows)):
         return simple
+    require_moderate(symbols)
     smooth = []
     for curve in curves:
         if curve.form is None or is_positive_semidefinite([row[:-1] for row in curve.form[:-1]]):

@@ -13,6 +13,7 @@ from robustcheck.formulas.reals import sign
 from robustcheck.models.games.polyhedra import Row
 
 MAX_PIECES = 4096  # linear pieces of one constraint with abs, min or max
+MAX_DIMENSION = 2_000  # of a set that is neither a box nor a simplex
 
 
 class Comparison(NamedTuple):
@@ -70,11 +71,18 @@ def classify(
                 rows.append(Row(normal, -parts[1], op == "==", source))
             elif op == "==":
                 raise InputError(f"'{shorten(source)}' is a curved equality, so the action set is not convex")
-            elif cone := _as_cone(function, symbols, source):
-                cones.append(cone)
             else:
-                curves.append(Curve(function, quadratic_form(function, symbols), source))
+                require_moderate(symbols)
+                if cone := _as_cone(function, symbols, source):
+                    cones.append(cone)
+                else:
+                    curves.append(Curve(function, quadratic_form(function, symbols), source))
     return rows, cones, curves
+
+
+def require_moderate(symbols: Sequence[Node]) -> None:
+    if len(symbols) > MAX_DIMENSION:
+        raise InputError(f"an action set other than a box or simplex has at most {MAX_DIMENSION:,} variables")
 
 
 def _terms(function: Expr) -> list[tuple[fmpq, Node]]:

@@ -254,6 +254,8 @@ def from_arrays(
     point: Any = None,
 ) -> FiniteGame:
     """A game from one array per player, each indexed by every player's action in the players' order."""
+    if not hasattr(payoffs, "__len__"):
+        raise InputError(f"expected a list with one payoff array per player, not {shorten(repr(payoffs))}")
     if hasattr(payoffs, "ndim"):
         first, last = (payoffs.shape[axis:][:1] == (payoffs.ndim - 1,) for axis in (0, -1))
         if first == last:

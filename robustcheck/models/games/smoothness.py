@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, substitute, variables
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold, is_constant, substitute, variables
 from robustcheck.formulas.intervals import Interval, enclose
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, bounds, sign
@@ -52,9 +52,10 @@ def gradient_at(
 
 def _steps(slope: Expr) -> list[Node]:
     """The unsettled steps of an evaluated gradient, without those inside other steps."""
-    if not isinstance(slope, Node) or slope.constant:
-        return []
-    return [slope] if slope.op == "step" else [step for child in slope.children for step in _steps(child)]
+    seen: dict[Node, None] = {}
+    if isinstance(slope, Node):
+        fold(slope, lambda _: None, seen, lambda node: () if node.op == "step" else node.children)
+    return [node for node in seen if node.op == "step" and not node.constant]
 
 
 def _side(argument: Node, value: Evaluation, sets: Mapping[Node, ActionSet]) -> fmpq | None:

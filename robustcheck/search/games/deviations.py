@@ -17,6 +17,7 @@ from robustcheck.models.games.game import Game, Profile
 
 PLAYERS_TRIED = 4
 SAMPLES = 48
+MANY_VARIABLES = 30
 
 
 def better_action(game: Game, profile: Profile, claims: Document) -> Document | None:
@@ -40,6 +41,8 @@ def better_action(game: Game, profile: Profile, claims: Document) -> Document | 
                 if player.actions.violation(action) is None:
                     gain = Evaluation(dict(zip(player.variables, action, strict=True)))(own) - level
                     found += [(bounds(gain).low, action)] if sign(gain) > 0 else []
+            if found and len(action) > MANY_VARIABLES:  # Trials are dear, so the first gain will do.
+                break
         if found:
             return {
                 "player": player.name,
@@ -53,7 +56,7 @@ def _trials(actions: ActionSet, start: Sequence[Expr], direction: Sequence[Expr]
     generator, sides = random.Random(0), list(actions.box.values())
     vertices = (actions.vertices() if len(sides) <= 8 else None) or []
     targets: list[Sequence[Expr]] = [*vertices[:SAMPLES]]
-    for _ in range(SAMPLES if len(sides) <= 30 else 0):
+    for _ in range(SAMPLES if len(sides) <= MANY_VARIABLES else 0):
         targets.append(
             [side.low + (side.high - side.low) * fmpq(generator.randint(0, 40), 40) for side in sides]
         )
