@@ -12,7 +12,7 @@ from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.learning.dynamics import default_regularizer
-from robustcheck.models.learning.setup import read_setup, setup_of
+from robustcheck.models.learning.setup import KEYS, read_setup, setup_of
 from robustcheck.reporting.latex.crosscheck import Evidence
 from robustcheck.reporting.progress import progress_bar
 from robustcheck.simulation import game_checks
@@ -20,7 +20,7 @@ from robustcheck.simulation.runs import Job
 
 PATHS, KEPT = 4, 2_000_000  # runs that are drawn, and numbers kept of them
 BUDGET = 100_000_000  # updates of one variable, over all runs and steps
-BRIEF, VISIBLE = 25, 60  # steps: an approach too short to see, and the length that it is slowed to
+BRIEF, VISIBLE = 25, 100  # steps: an approach too short to see, and the length that it is slowed to
 
 
 def gather(result: Certificate, sizes: Mapping[str, int]) -> Evidence:
@@ -43,7 +43,10 @@ def gather(result: Certificate, sizes: Mapping[str, int]) -> Evidence:
         count = sum(map(len, model.variable_names)) if result.kind == "learner" else len(model.names)
         size = _sized({"runs": 256 if count <= 100 else 16, "steps": 100_000, **sizes}, count)
     simulation = simulate(result, **size)
-    return Evidence(simulation, simulation.job)
+    if result.kind != "network":
+        return Evidence(simulation, simulation.job)
+    setup = read_setup({key: value for key, value in simulation.settings.items() if key in KEYS})
+    return Evidence(simulation, simulation.job, setup)
 
 
 def _sized(size: dict[str, int], variables: int) -> dict[str, Any]:

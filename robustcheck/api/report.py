@@ -96,6 +96,16 @@ def _region(result: Result) -> Certificate | None:
     return None
 
 
+def _informative(learning: Certificate | None) -> Certificate | None:
+    """The learning certificate, unless it claims nothing."""
+    silent = (
+        learning
+        and learning.claims["verdict"] == "undecided"
+        and learning.claims.get("probability", "0") == "0"
+    )
+    return None if silent else learning
+
+
 def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[str, str | None]:
     """Write the files that go with report.tex. Returns its text, and the verdict of the cross-check."""
     content, companions = content_of(result), {"region": _region(result)}
@@ -112,12 +122,13 @@ def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[
         else:
             simulation = cross_check(evidence, result.kind)
             figures += simulation["figures"]
-            companions["guarantee"] = None if result.kind == "learning" else evidence.guarantee
-    parts = {}
+            companions["guarantee"] = None if result.kind == "learning" else _informative(evidence.guarantee)
+    parts, varies = {}, result.kind == "parametric" or companions["region"] is not None
     for name, certificate in companions.items():
         if certificate is not None:
             part = content_of(certificate, alone=False)
-            parts[name] = render("part", certificate, part, heading=HEADINGS[name])
+            heading = HEADINGS[name] + ", at the model's values" * (name == "guarantee" and varies)
+            parts[name] = render("part", certificate, part, heading=heading)
             Result.of(certificate).save(folder / f"{name}.json")
             figures += part.figures
             sheets |= {sheet.name: sheet for sheet in part.sheets}

@@ -62,6 +62,17 @@ def _inside(
     return feasible
 
 
+def _axis_label(direction: dict[str, float]) -> str:
+    """The variable, or the move along which the axis measures distance from the point."""
+    if len(direction) == 1:
+        return label(next(iter(direction)), 30)
+    terms = sorted(((name, x) for name, x in direction.items() if abs(x) > 1e-9), key=lambda term: -term[1])
+    unit = min(abs(x) for _, x in terms)
+    names, sizes = zip(*((label(name, 9), f"{x / unit:.2g}") for name, x in terms[:3]), strict=True)
+    rest = ", …" * (len(terms) > 3)
+    return f"({', '.join(names)}{rest})\nalong ({', '.join(sizes)}{rest})"
+
+
 def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], move: Vector, ax: Any) -> None:
     """`views` pairs each player's view with their place, the binding player first; `move` is that player's."""
     basis, by_place = _plane(views, move), {i: view for view, i in views}
@@ -74,7 +85,7 @@ def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], m
     )
     reach = float(np.hypot.reduce([0, *(to_float(side.high - side.low) for side in sides)])) or 2.0
     angles = np.array([0, np.pi]) if flat else np.linspace(0, 2 * np.pi, 721)
-    rays = np.array([np.cos(angles), np.sin(angles)])
+    rays = np.array([np.cos(angles), np.sin(angles)]).round(15)
 
     near, far = np.zeros(len(angles)), np.full(len(angles), 1.01 * reach)
     for _ in range(30):  # The set is convex, so each ray from the point leaves it once.
@@ -85,16 +96,14 @@ def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], m
 
     origin = np.zeros(2)
     for axis, (unit, name) in enumerate(zip(basis, (ax.set_xlabel, ax.set_ylabel), strict=False)):
-        names = [label(by_place[i].variables[k]) for i, k in unit]
         if len(unit) == 1:
             origin[axis] = to_float(profile[next(iter(unit))[0]][next(iter(unit))[1]])
-        terms = " ".join(f"{x:+.2f} {text}" for x, text in zip(list(unit.values())[:3], names, strict=False))
-        name(names[0] if len(unit) == 1 else f"along {terms}{' …' * (len(unit) > 3)}")
+        name(_axis_label({by_place[i].variables[k]: x for (i, k), x in unit.items()}))
 
     layers = (
         (near, SET, "action set", 1),
         (radius * tangent, TANGENT, "tangent cone", 0.45),
-        (radius * normal, NORMAL, "normal cone", 0.45),
+        (radius * normal, NORMAL, "normal cone" if normal.any() else "normal cone: {0}", 0.45),
     )
     for lengths, colour, text, alpha in layers:
         outline = origin[:, None] + lengths * rays
@@ -103,7 +112,7 @@ def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], m
                 *outline,
                 color=colour,
                 alpha=alpha,
-                linewidth=14 if colour == SET else 7,
+                linewidth=9 if colour == SET else 5,
                 solid_capstyle="butt",
                 label=text,
             )
@@ -130,7 +139,8 @@ def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], m
         *origin, "ko", markersize=4, label="x*" if np.hypot(*slope) > 1e-12 * scale else "x*, where v = 0"
     )
     if flat:
-        ax.set_yticks([])
+        ax.set(yticks=[], ylim=(-1, 1), box_aspect=0.3)
+        ax.spines[["left", "top", "right"]].set_visible(False)
     else:
         ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.08)

@@ -26,10 +26,31 @@ def _horizon(times: np.ndarray, distances: np.ndarray, share: float) -> int:
     )
 
 
+def _legend(ax: Any, handles: Any, labels: list[str]) -> None:
+    """Above the axes, where it hides nothing."""
+    columns = 4 if max(map(len, labels)) <= 4 else 2
+    style = {
+        "frameon": False,
+        "handlelength": 1.4,
+        "columnspacing": 0.8,
+        "handletextpad": 0.4,
+        "borderpad": 0,
+    }
+    ax.legend(handles, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, **style)
+
+
+def _liveliest(spans: np.ndarray, target: np.ndarray | None) -> np.ndarray:
+    """The variables that move most, leaving out those whose level would dwarf the movement."""
+    order = np.argsort(-spans, kind="stable")
+    if target is not None:
+        order = order[np.abs(target[order] - target[order[0]]) <= 4 * spans[order[0]]]
+    return np.sort(order[:MOST_VARIABLES])
+
+
 def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any) -> None:
     """The variables that move most, until they settle. `names` replaces some variables' own in the legend."""
     paths = np.clip(np.nan_to_num(runs.trajectories), -1e300, 1e300)
-    places = np.sort(np.argsort(-np.ptp(paths, axis=1).max(axis=0), kind="stable")[:MOST_VARIABLES])
+    places = _liveliest(np.ptp(paths, axis=1).max(axis=0), runs.target)
     kept = len(runs.times)
     if runs.target is not None and not logarithmic:
         distances = np.abs(paths - runs.target)[..., places].max(axis=(0, 2))
@@ -43,19 +64,20 @@ def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any)
     )
     if logarithmic:
         ax.set_xscale("log")
-    for text, name in zip(ax.get_legend().get_texts(), chosen, strict=True):
-        text.set(text=plain(names[name], 28) if name in names else label(name), parse_math=True)
+    labels = [plain(names[name], 24) if name in names else label(name, 16) for name in chosen]
+    _legend(ax, ax.get_legend().legend_handles, labels)
 
 
 def draw_distance(runs: Runs, ax: Any) -> None:
     plot_distance(runs, ax)
     ax.set_xscale("log")
+    _legend(ax, ax.get_legend().legend_handles, [text.get_text() for text in ax.get_legend().get_texts()])
 
 
 def _finish(ax: Any, ylabel: str) -> None:
     ax.set(xlabel="step", ylabel=ylabel)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False)
+    _legend(ax, *ax.get_legend_handles_labels())
 
 
 def draw_rate(runs: Runs, claims: Document, exponent: float, ax: Any) -> None:
@@ -66,11 +88,9 @@ def draw_rate(runs: Runs, claims: Document, exponent: float, ax: Any) -> None:
     promised = int(envelope["steps"] or 0) if envelope["probability"] != "0" else 0
     sloped = rate["law"] != "finite-time" and median.max() > 0
     shown = median > RESOLVED * median.max() if sloped else times <= max(last, 1.3 * promised)
-    ax.fill_between(
-        times[shown], low[shown], high[shown], alpha=0.25, linewidth=0, label="10% to 90% of runs"
-    )
+    ax.fill_between(times[shown], low[shown], high[shown], alpha=0.25, linewidth=0, label="10% to 90%")
     ax.plot(times[shown], median[shown], marker="." if shown.sum() < 12 else None, label="median")
-    if sloped:
+    if sloped and median[shown].max() > 10 * median[shown].min():
         ax.set(yscale="log", xscale="log" if rate["law"] == "power" else "linear")
     if sloped and rate["law"] in ("geometric", "power") and times[shown][-1] > 2:
         t = np.geomspace(2, times[shown][-1], 200)
@@ -85,14 +105,16 @@ def draw_rate(runs: Runs, claims: Document, exponent: float, ax: Any) -> None:
         seen = logs + height < np.log(10 * high.max())
         ax.plot(t[seen], np.exp((logs + height)[seen]), "--", color=PROVED, label="proved rate")
     if 0 < promised <= 1.3 * times[shown][-1]:
-        ax.plot(promised, real(envelope["tolerance"]), "v", color=PROVED, label="proved: this close by then")
+        ax.plot(promised, real(envelope["tolerance"]), "v", color=PROVED, label="proved by then")
     _finish(ax, "distance (maximum norm)")
 
 
 def _draw_share(ax: Any, times: np.ndarray, counts: np.ndarray, total: int) -> None:
+    shown = np.unique(np.searchsorted(times, np.geomspace(1, times[-1], 16).round()))
+    times, counts = times[shown], counts[shown]
     low, high = np.transpose([clopper_pearson(int(count), total) for count in counts])
-    ax.fill_between(times, low, high, step="post", alpha=0.25, linewidth=0, label="95% interval")
-    ax.step(times, counts / total, where="post", label="observed", clip_on=False)
+    ax.vlines(times, low, high, alpha=0.3, linewidth=2, label="95% interval")
+    ax.plot(times, counts / total, ".", markersize=4, label="observed", clip_on=False)
     ax.set_xscale("log")
 
 
@@ -100,7 +122,7 @@ def draw_exits(runs: Runs, claims: Document, ax: Any) -> None:
     exits, times = np.asarray(runs.exit_step)[:, 0], runs.checkpoints
     _draw_share(ax, times, np.searchsorted(np.sort(exits[exits > 0]), times, "right"), len(exits))
     ax.axhline(1 - real(claims["probability"]), linestyle="--", color=PROVED, label="proved bound")
-    ax.set_ylim(0, 1.6 * ax.get_ylim()[1])
+    ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
     _finish(ax, "share of runs that have left")
 
 

@@ -15,9 +15,11 @@ def plain(text: str, limit: int = 40) -> str:
     return f"\u200b{text}" if text.startswith("_") else text
 
 
-def label(name: str) -> str:
+def label(name: str, limit: int = 40) -> str:
     """A variable's name: `lambda` is λ, and `q[3]` is q₃."""
     base, bracket, indices = name.partition("[")
     if bracket and not re.fullmatch(r"[0-9\[\]]+", indices):
-        return plain(name)
-    return plain(_LETTERS.get(base, base) + ",".join(re.findall("[0-9]+", indices)).translate(_LOWERED))
+        return plain(name, limit)
+    return plain(
+        _LETTERS.get(base, base) + ",".join(re.findall("[0-9]+", indices)).translate(_LOWERED), limit
+    )

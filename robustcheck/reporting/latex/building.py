@@ -16,10 +16,11 @@ ENGINES = {
     "xelatex": ("-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error"),
     "tectonic": ("--untrusted", "--keep-logs"),
 }
+SIZES = {1: (4.6, 2.4), 2: (2.95, 2.1), 3: (2.1, 2.1)}  # inches, by the figures in a row
 _STYLE = {
-    "font.size": 8,
+    "font.size": 7.5,
     "axes.linewidth": 0.6,
-    "legend.fontsize": 7,
+    "legend.fontsize": 6.5,
     "pdf.fonttype": 42,
     "font.family": "serif",
     "mathtext.fontset": "cm",
@@ -35,7 +36,7 @@ def save_figure(figure: Figure, path: Path) -> None:
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        canvas = Canvas(figsize=(4.6, 2.6) if figure.wide else (2.95, 2.2), layout="constrained")
+        canvas = Canvas(figsize=SIZES[figure.per_row], layout="constrained")
         figure.draw(canvas.add_subplot())
         for artist in canvas.findobj(lambda artist: artist.get_rasterized()):  # as a colour bar is
             artist.set_rasterized(False)

@@ -7,9 +7,10 @@ from robustcheck.check.certificate import Certificate
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import Setup
 from robustcheck.reporting.figures import evidence as plots
+from robustcheck.reporting.latex.maths import equals, number
 from robustcheck.reporting.latex.parts import Figure
 from robustcheck.reporting.latex.tables import table
-from robustcheck.reporting.latex.text import Tex, join, prose, tex
+from robustcheck.reporting.latex.text import Tex, prose, tex
 from robustcheck.reporting.terminal.learning import setup_text
 from robustcheck.simulation.runs import Job, Outcome
 
@@ -34,14 +35,15 @@ def _summary(evidence: Evidence, kind: str) -> Tex:
     summary = tex("There were %s runs of %s steps", f"{job.runs:,}", f"{job.steps:,}")
     if setup:
         where = " at the model's own parameter values" * (kind == "parametric")
-        summary = tex("%s%s, of %s, at the step size %s.", summary, where, setup_text(setup), setup.step_size)
+        step = equals("\\gamma", number(setup.step_size or "0"))
+        summary = tex("%s%s, of %s, at the step size $%s$.", summary, where, prose(setup_text(setup)), step)
     else:
-        settings = [
-            tex("%s %s", key.replace("_", " "), str(value)[:80])
-            for key, value in outcome.settings.items()
-            if isinstance(value, str | int | float) and value not in (False, "0")
-        ]
-        summary = tex("%s (%s).", summary, join(settings, "; ", most=16))
+        drawn = outcome.settings.get("distribution")
+        summary = tex(
+            "%s of the algorithm above%s.", summary, prose(f", with {drawn} noise") if drawn else ""
+        )
+    if pairs := outcome.settings.get("learning_pairs"):
+        summary = tex("%s Route shares were learnt by %s of the pairs.", summary, f"{pairs:,}")
     if failed := int((~outcome.runs.finite).sum()):
         summary = tex("%s Of these, %s overflowed or met an undefined value.", summary, f"{failed:,}")
     return summary
@@ -53,24 +55,24 @@ def _figures(evidence: Evidence, kind: str) -> list[Figure]:
     if kind == "network":
         caption = "Simulated: in a few of the runs, the shares of the routes that change most"
     names = evidence.outcome.settings.get("routes", {})
-    draw = partial(plots.draw_paths, runs, names, evidence.setup is None)
-    found = [Figure("trajectories", Tex(f"{caption}."), draw, False)]
+    draw = partial(plots.draw_paths, runs, names, kind in ("network", "recursion", "mdp", "learner"))
+    found = [Figure("trajectories", Tex(f"{caption}."), draw)]
     if "rays" in claims and evidence.setup and runs.finite.all():
         caption = "Simulated distance from $x^*$." + _LAWS.get(claims["rate"]["law"], "")
         draw = partial(plots.draw_rate, runs, claims, float(evidence.setup.step_exponent))
-        found.append(Figure("distance", Tex(caption), draw, False))
+        found.append(Figure("distance", Tex(caption), draw))
         if runs.exit_step is not None and runs.exit_step.size:
-            caption = "the runs that have left the region of the guarantee by each step"
+            caption = "the runs that have left the region of the guarantee"
             draw = partial(plots.draw_exits, runs, claims)
         else:
-            caption = "the runs that are outside the tolerance at some step from each one on"
+            caption = "the runs that will still stray past the tolerance"
             draw = partial(plots.draw_stragglers, runs, claims["envelope"])
-        found.append(Figure("exits", Tex(f"Simulated: {caption}, against the proved bound."), draw, False))
+        found.append(Figure("exits", Tex(f"Simulated: {caption}, against the proved bound."), draw))
     elif kind != "network":
         what = "the size of the iterates" if runs.target is None else "the distance from the certified point"
         draw = partial(plots.draw_distance, runs)
-        found.append(Figure("distance", Tex(f"Simulated: {what}. No rate is claimed."), draw, False))
-    return found
+        found.append(Figure("distance", Tex(f"Simulated: {what}. No rate is claimed."), draw))
+    return [figure._replace(per_row=max(2, len(found))) for figure in found]
 
 
 def cross_check(evidence: Evidence, kind: str) -> Document:

@@ -27,6 +27,7 @@ SUM, PRODUCT, POWER, ATOM = range(4)
 _RELATIONS = {"<=": "\\le", ">=": "\\ge", "==": "=", "!=": "\\ne", "<": "<", ">": ">"}
 _FUNCTIONS = {name: f"\\{name}" for name in ("exp", "log", "sin", "cos", "tanh", "max", "min")}
 _FUNCTIONS |= {"atan": "\\arctan", "sum": "\\sum", "prod": "\\prod"}
+_NAME = r"\\(math|text)it\{[^{}]*\}([_^]\{[^{}]*\})?"  # of several letters, which a space does not set apart
 _COMMA = ",\\allowbreak "
 
 
@@ -102,7 +103,7 @@ def _rational(value: fmpq) -> tuple[str, int]:
     near = approximate(value, 9)
     if literal(near) == value and (value.q == 1 or value.q > 16):
         return _scientific(near), PRODUCT if "e" in near else ATOM
-    if value.height_bits() <= 40:
+    if value.height_bits() <= (40 if value.q == 1 else 24):
         return (str(value), ATOM) if value.q == 1 else (f"\\tfrac{{{value.p}}}{{{value.q}}}", POWER)
     return f"{{\\approx}}{_scientific(approximate(value))}", PRODUCT
 
@@ -200,7 +201,11 @@ def _clauses(clauses: list[Any]) -> str:
 
 
 def _product(factors: list[tuple[str, Tree]]) -> tuple[str, int]:
-    text = _wrap(factors[0][1], PRODUCT)
+    first = factors[0][1]
+    negated = first[0] == "sum" and len(first[1]) == 1 and first[1][0][0] < 0
+    if negated and all(op in ("*", "/") for op, _ in factors[1:]):
+        return f"-{_product([(factors[0][0], first[1][0][1]), *factors[1:]])[0]}", SUM
+    text = _wrap(first, PRODUCT)
     for op, factor in factors[1 : 2 * MOST_TERMS]:
         if (
             op == "/"
@@ -211,6 +216,11 @@ def _product(factors: list[tuple[str, Tree]]) -> tuple[str, int]:
         elif op == "*":
             right = _wrap(factor, PRODUCT)
             spaced = re.match(r"[0-9{]|\\tfrac", right) or "/" in text or "mod" in text
+            spaced = (
+                spaced
+                or (re.match(_NAME, right) and text[-1] not in ")0123456789")
+                or (re.search(_NAME + "$", text) and right[0] != "(")
+            )
             text += (" \\cdot " if spaced else "\\,\\allowbreak ") + right
         elif op == "//":
             text = f"\\lfloor {text}/{_wrap(factor, POWER)}\\rfloor "
@@ -281,10 +291,8 @@ def _print(tree: Tree) -> tuple[str, int]:
                 f" {_RELATIONS[op]} {_print(side)[0]}" for op, side in zip(ops, sides[1:], strict=True)
             ), SUM
         case ("if", condition, yes, no):
-            return (
-                f"{_print(yes)[0]}\\allowbreak\\text{{ if }}{_print(condition)[0]}\\allowbreak\\text{{ else }}{_print(no)[0]}",
-                SUM,
-            )
+            texts = (_print(branch)[0] for branch in (yes, condition, no))
+            return "{}\\allowbreak\\text{{ if }}{}\\allowbreak\\text{{ else }}{}".format(*texts), SUM
         case ("not", inner):
             return f"\\text{{not }}{_print(inner)[0]}", SUM
     return f"\\allowbreak\\text{{ {tree[0]} }}".join(_print(part)[0] for part in tree[1]), SUM

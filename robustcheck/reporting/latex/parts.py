@@ -8,12 +8,12 @@ from robustcheck.reporting.latex.text import Tex
 
 
 class Figure(NamedTuple):
-    """`draw` paints onto a matplotlib Axes. A figure that is not `wide` shares its row with the next."""
+    """`draw` paints onto a matplotlib Axes. `per_row` figures of its size fit across the page."""
 
     name: str
     caption: Tex
     draw: Callable[[Any], None]
-    wide: bool = True
+    per_row: int = 1
 
 
 class Sheet(NamedTuple):

@@ -11,13 +11,22 @@ MOST_ROWS = 12
 LONGEST_TEXT = 400  # characters of a text cell
 # Widths are in digits, which are half an em wide.
 NARROW, WIDE, PADDING = 73, 95, 2  # the line of the standard article, that of the report, and between columns
+_START = (
+    r"\par\nopagebreak\vskip5pt{\centering\upshape\small\parskip=0pt\tabcolsep=4pt\def\arraystretch{1.25}"
+)
 _BREAK = re.compile(r"\\allowbreak|\\penalty\d+|(?<=[\w.,;:)$]) (?=[\w($])")
 
 
 def _span(cell: str) -> float:
     """An upper estimate of the width on one line."""
     return sum(
-        2.3 if c in "WM@%+=<>" else 1.8 if c.isupper() or c in "mw#&-\\" else 0.7 if c in " .,()[]il" else 1.1
+        2.3
+        if c in "WM@%+=<>"
+        else 1.8
+        if c.isupper() or c in "mw#&-\\"
+        else 0.7
+        if c in " .,()[]il"
+        else 1.05
         for c in printed(cell)
     )
 
@@ -42,15 +51,18 @@ def _glued(maths: str) -> str:
 
 
 def _widths(wants: Sequence[float], needs: Sequence[float]) -> list[str]:
-    """Each column's width: what it wants if all fit, and otherwise what it needs and a share of the rest."""
-    if sum(wants) <= NARROW:
-        return [f"{want / 2:.1f}em" for want in wants]
-    floors = [need * WIDE / NARROW for need in needs]
-    for cap in range(WIDE, -1, -1):
-        shares = [max(floor, min(want, cap)) for want, floor in zip(wants, floors, strict=True)]
-        if sum(shares) <= WIDE:
-            break
-    return [f"{int(1000 * share / WIDE) / 1000}\\linewidth" for share in shares]
+    """Each column gets what it needs and a part of what the line has left, up to what it wants."""
+    spare = WIDE - sum(needs)
+    extras = [want - need for want, need in zip(wants, needs, strict=True)]
+    cap = next(cap for cap in range(WIDE, -1, -1) if sum(min(extra, cap) for extra in extras) <= spare)
+    extras = [min(extra, cap) for extra in extras]
+    if sum(needs) + sum(extras) <= NARROW:
+        return [f"{(need + extra) / 2:.1f}em" for need, extra in zip(needs, extras, strict=True)]
+    shares = [int(1000 * extra / max(spare, 1)) / 1000 for extra in extras]
+    return [
+        f"{(need - share * sum(needs)) / 2 - 0.005:.2f}em+{share}\\linewidth"
+        for need, share in zip(needs, shares, strict=True)
+    ]
 
 
 def _grid(cells: Sequence[Sequence[str]], widths: Sequence[str]) -> list[str]:
@@ -85,11 +97,13 @@ def table(
         for row in (header, *rows[:most])
     ]
     wants, needs = (
-        [max(map(measure, column)) + PADDING + 1 for column in zip(*cells, strict=True)]
+        [max(map(measure, column)) + PADDING for column in zip(*cells, strict=True)]
         for measure in (_span, _unbroken)
     )
-    body = _grid(cells, _widths(wants, needs)) if sum(needs) <= NARROW else _paragraphs(cells)
+    wants = list(map(max, wants, needs))
+    body = _grid(cells, _widths(wants, needs)) if sum(needs) <= WIDE else _paragraphs(cells)
+    if NARROW < sum(needs) <= WIDE:
+        body = [f"\\ifdim\\linewidth<{sum(needs) / 2:.1f}em", *_paragraphs(cells), "\\else", *body, "\\fi"]
     if hidden := (len(rows) if total is None else total) - len(cells) + 1:
         body.append(f"\\nopagebreak\\smallskip\\dots\\ and {hidden:,} more.\\par")
-    start = "\\par\\nopagebreak\\smallskip{\\centering\\upshape\\small\\parskip=0pt\\tabcolsep=4pt\\def\\arraystretch{1.25}"
-    return Tex("\n".join([start, *body, "}\\smallskip"]))
+    return Tex("\n".join([_START, *body, "}\\smallskip"]))

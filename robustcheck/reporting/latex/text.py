@@ -74,7 +74,9 @@ def escape(value: object) -> Tex:
 
 def prose(sentence: str) -> Tex:
     """A sentence of this package's own terminal text, which may quote a user's names."""
-    return Tex(escape(sentence).replace("h$\\infty$", "$h_\\infty$").replace("$$", "{}"))
+    text = escape(sentence.replace("gaussian", "Gaussian")).replace("$\\Vert$$\\infty$", "$\\Vert_\\infty$")
+    text = re.sub(r"(?<![^ (])([hv])(?= |\(|$)", r"$\1$", text.replace("h$\\infty$", "$h_\\infty$"))
+    return Tex(text.replace("= {-}", "= $-$"))
 
 
 def for_mathjax(maths: str) -> str:

@@ -6,7 +6,6 @@ from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.check.games.point import assess
-from robustcheck.check.learning.tails import growth
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import read_setup
 from robustcheck.reporting.decimals import decimal
@@ -14,7 +13,7 @@ from robustcheck.reporting.latex import models
 from robustcheck.reporting.latex.kinds import point
 from robustcheck.reporting.latex.maths import bound, combination, formula, inline, interval, number
 from robustcheck.reporting.latex.parts import Content, Sheet, stated
-from robustcheck.reporting.latex.tables import table
+from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex
 from robustcheck.reporting.terminal.learning import BASES
 
@@ -22,7 +21,7 @@ SHOWN_RAYS = 6
 # A ray's numbers: the column's head, and whether the safe side is up.
 _COLUMNS = {
     "start": ("Start $L_z$", True),
-    "stay": ("Level $M_z$", False),
+    "stay": ("Level $M_z$", True),
     "drift": ("Drift $c_z$", False),
     "risk": ("Risk", True),
     "speed": ("Speed $c'_z$", False),
@@ -38,7 +37,7 @@ def _rays(rays: list[Document]) -> tuple[Tex, Sheet]:
             inline(combination(ray["direction"])),
             *(inline(bound(ray[key] or "-inf", up, 4)) for key, (_, up) in _COLUMNS.items()),
         )
-        for ray in rays[:SHOWN_RAYS]
+        for ray in rays[: SHOWN_RAYS if len(rays) > MOST_ROWS else None]
     ]
     header = [Tex("Ray $z$"), *(Tex(head) for head, _ in _COLUMNS.values())]
     full = (
@@ -87,7 +86,6 @@ def part(certificate: Certificate) -> Content:
         "player": "player" in claims and models.who(claims["player"]),
         "chance": _chance(claims.get("probability", "0")),
         "reason": claims.get(NOTE),
-        "rho": "rays" in claims and growth(setup),
         "g": found,
         "p": None,
     }

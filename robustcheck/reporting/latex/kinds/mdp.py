@@ -124,5 +124,5 @@ def content(certificate: Certificate) -> Content:
     caption = "The flow of $h_\\infty$" + " in the first two entries of $Q$, with the others at $0$" * (
         len(model.rewards) > 2
     )
-    figure = Figure("flow", Tex(f"{caption}."), partial(_draw, model), wide=False)
+    figure = Figure("flow", Tex(f"{caption}."), partial(_draw, model), per_row=2)
     return Content(values, facts, [figure], [sheet, *([more] if more else []), *sheets])

@@ -17,7 +17,8 @@ from robustcheck.reporting.latex.parts import Content, Figure, Sheet, stated
 from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, join, tex
 
-SHOWN, ROUTED_LINKS = 6, 200  # rows of a long table; the most links at which routes are written out
+SHOWN = 6  # rows of a long table
+LISTED_LINKS, ROUTED_LINKS = 24, 200  # the most at which every cost, and at which routes, are written out
 STATUS = {"robust": "robust", "not-robust": "tied", "undecided": "undecided"}
 
 
@@ -27,7 +28,8 @@ def _shown_links(claims: Document) -> list[int]:
     if len(links) <= MOST_ROWS:
         return list(range(len(links)))
     busiest = sorted(range(len(links)), key=lambda k: -fmpq(links[k]["flow"]))
-    return list(dict.fromkeys([*(split["link"] for split in claims["splits"][:1]), *busiest]))[:SHOWN]
+    splits = [split["link"] for split in claims["splits"][:1]]
+    return list(dict.fromkeys(splits + busiest))[: MOST_ROWS if len(links) <= LISTED_LINKS else SHOWN]
 
 
 def _shown_pairs(certificate: Certificate) -> list[int]:
@@ -79,8 +81,9 @@ def content(certificate: Certificate) -> Content:
         _shown_links(claims),
         claims["relative_gap"] == "0",
     )
-    names = {k: models.name(graph.link_name(k)) for k in shown}
-    costs = [(k, names[k], inline(formula(network.costs[k]))) for k in shown]
+    listed = range(len(links)) if len(links) <= LISTED_LINKS else shown
+    names = {k: models.name(graph.link_name(k)) for k in listed}
+    costs = [(k, names[k], inline(formula(network.costs[k]))) for k in listed]
     flows = [
         (
             k,
@@ -109,9 +112,9 @@ def content(certificate: Certificate) -> Content:
     values = {
         "network": network,
         "names": models.named_values(network.document()),
-        "costs": table(("", "Link", Tex("Cost $c(x)$ at the flow $x$")), costs, len(links)),
+        "costs": table(("", "Link", Tex("Cost $c(x)$ at the flow $x$")), costs, len(links), LISTED_LINKS),
         "demands": join(demands, most=4),
-        "cut": len(shown) < len(links),
+        "cut": len(listed) < len(links),
         "exact": exact,
         "slack": bound(
             str(fmpq(witness["gap"]) / fmpq(witness["flow_scale"]) / fmpq(witness["cost_scale"])),
@@ -124,6 +127,14 @@ def content(certificate: Certificate) -> Content:
         "counts": {status: counts[verdict] for verdict, status in STATUS.items()},
         "least": least != "inf" and (number(least) if len(least) <= 8 else bound(least, up=False)),
         "ties": len(witness["ties"]),
+        "swap": next(
+            (
+                [join(map(str, side), most=10) for side in swap[1:]]
+                for tie in witness["ties"]
+                for swap in tie[2]
+            ),
+            None,
+        ),
         "split": claims["splits"]
         and claims["splits"][0] | {"bounds": interval(links[claims["splits"][0]["link"]]["flow_bounds"], 9)},
         "reason": claims[NOTE],
@@ -144,7 +155,8 @@ def content(certificate: Certificate) -> Content:
         )
     )
     caption = Tex(
-        "The network. A link is drawn wider the more it carries, and is coloured by its fragility: the extra cost to its users of the next-best way into its head."
+        "The network. A link is wider the more it carries, and is coloured by its fragility: the extra cost to "
+        "its users of the next-best way into its head."
     )
     header, rows = networks.link_table(certificate)
     sheets = [

@@ -155,9 +155,7 @@ def _breaks(certificate: Certificate) -> Content:
         "value",
         *(f"{side}_{key}" for side in ("down", "up") for key in ("until", "cause", "player")),
     )
-    caption = Tex(
-        "How far each parameter may move with the others fixed, as a share of its value. An arrow goes on past the edge."
-    )
+    caption = Tex("How far each parameter may move with the others fixed. An arrow goes on past the edge.")
     figures = [Figure("limits", caption, partial(draw_limits, {name: entries[name] for name in spans}))]
     return Content(
         values, facts, figures if entries else [], [Sheet("breaking-points", header, full)] if entries else []

@@ -40,8 +40,8 @@ from robustcheck.reporting.latex.text import Tex, join, tex
 from robustcheck.reporting.terminal.point import urgency
 
 CONES = Tex(
-    "The action set, the tangent and normal cones at $x^*$, and the direction of $v(x^*)$, on a line or plane "
-    "through the binding move. A point is robust when $v(x^*)$ lies strictly inside the normal cone."
+    "A section of the action set through $x^*$, with its tangent and normal cones and the direction of $v(x^*)$. "
+    "A point is robust when $v(x^*)$ lies strictly inside the normal cone."
 )
 GLOBAL_REASONS = {
     "linear": "Each payoff is linear in the player's own mixture, so a stationary mixture is a best reply.",

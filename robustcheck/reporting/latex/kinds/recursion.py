@@ -1,8 +1,9 @@
 """The report on a recursion: h∞, the Lyapunov function of each block, and the limit."""
 
 from functools import partial
+from itertools import product
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import Certificate
 from robustcheck.check.recursions.contraction import pushes
@@ -30,12 +31,20 @@ def _matrix(rows: list[list[str]]) -> Tex | None:
     return vector(vector(map(number, row)) for row in rows) if len(rows) <= 5 else None
 
 
+def _lyapunov_matrix(block: Field) -> list[list[str]]:
+    """The P with AᵀP + PA = -I, for a stable linear block."""
+    a, places = stack(Feedback(block).rows, len(block)), list(product(range(len(block)), repeat=2))
+    system = fmpq_mat([[a[k, i] * int(m == j) + a[m, j] * int(k == i) for k, m in places] for i, j in places])
+    entries = system.solve(fmpq_mat([[-int(i == j)] for i, j in places])).entries()
+    return [list(map(str, entries[k : k + len(block)])) for k in range(0, len(entries), len(block))]
+
+
 def _lyapunov(block: Field, witness: Document) -> Expr | None:
     """The block's Lyapunov function, where it has a closed form of modest size."""
     if witness["method"] == "max-norm":
         pairs = zip(block.variables, witness["weights"], strict=True)
         return extremum("max", [apply("abs", x) / exact(w) for x, w in pairs])
-    if witness["method"] == "quadratic" and len(block) <= 30:
+    if witness["method"] in ("quadratic", "eigenvalues") and witness["matrix"] and len(block) <= 30:
         rows = zip(block.variables, witness["matrix"], strict=True)
         return total(exact(p) * (x * y) for x, row in rows for y, p in zip(block.variables, row, strict=True))
     return None
@@ -53,6 +62,7 @@ def _block(block: Field, witness: Document) -> Document:
     elif method == "eigenvalues":
         matrix = stack(Feedback(block).rows, len(block))
         coefficients = matrix.charpoly().coeffs()
+        found["lyapunov"] = witness["matrix"] and formula(_lyapunov(block, witness))
         found["matrix"] = _matrix([list(map(str, row)) for row in matrix.tolist()])
         powers = (c * variable("lambda") ** k for k, c in reversed(list(enumerate(coefficients))))
         found["polynomial"] = formula(total(powers)) if len(block) <= MOST_ENTRIES else None
@@ -91,6 +101,9 @@ def _stability(
     for k in _decisive_first(witnesses, claims):
         block, witness = blocks[k].alone(), witnesses[k]
         if wanted or (witness["method"] and METHODS[witness["method"]](block, witness)) is wanted:
+            if witness["method"] == "eigenvalues":
+                small = wanted and len(block) <= 3
+                witness = {"method": "eigenvalues", "matrix": _lyapunov_matrix(block) if small else None}
             shown.append((block, witness, wanted))
             if not wanted:
                 break
@@ -116,7 +129,7 @@ def _figure(field: Field, limit: Field | None, shown: list[tuple[Field, Document
     )
     caption += ". The orange curves are level sets of $V$" * (lyapunov is not None and len(drawn) > 1)
     draw = partial(draw_flow, drawn.variables, drawn.h, lyapunov, f"${name}$")
-    return Figure("flow", Tex(f"{caption}."), draw, wide=False)
+    return Figure("flow", Tex(f"{caption}."), draw, per_row=2)
 
 
 def content(certificate: Certificate) -> Content:
