@@ -110,15 +110,17 @@ def test_gaussian_tails_and_fair_signs():
     assert set(signs) == {-1, 1} and stats.binomtest(int((signs > 0).sum()), len(signs)).pvalue > 1e-4
 
 
-def test_alias_tables_have_the_right_frequencies():
-    laws = [RANDOM.dirichlet(np.ones(size)) for size in (7, 2, 30)]
-    rows = [[(3 * j + 1, p) for j, p in enumerate(law)] for law in laws]
+@pytest.mark.parametrize(("sizes", "fair"), [((7, 2, 30), False), ((7, 3, 9), False), ((5, 5, 5), True)])
+def test_alias_tables_have_the_right_frequencies(sizes, fair):
+    laws = [np.ones(size) / size if fair else RANDOM.dirichlet(np.ones(size)) for size in sizes]
+    spacing = 1 if fair else 3
+    rows = [[(spacing * j, p) for j, p in enumerate(law)] for law in laws]
     runs = np.arange(300_000)
     found = elementwise(
         lambda run, row: Choices(run.kernel, rows).draw(Generator(run, 0, 1), row), runs, runs % 3
     )
     for row, law in enumerate(laws):
-        assert stats.chisquare(np.bincount(found[row::3])[1::3], law * 100_000).pvalue > 1e-4
+        assert stats.chisquare(np.bincount(found[row::3])[::spacing], law * 100_000).pvalue > 1e-4
 
 
 def test_the_tape_and_straight_code_agree_with_each_other_and_with_numpy(monkeypatch):

@@ -114,22 +114,31 @@ class Noise:
 
 
 class Choices:
-    """Draws from rows of (outcome, probability) in constant time, by Walker's alias method."""
+    """Draws from rows of (outcome, probability) in constant time, by Walker's alias method.
+
+    Look-ups are the slow part, so rows of about one length are padded to it, and fair dice need no table.
+    """
 
     def __init__(self, k: Kernel, rows: Sequence[Sequence[tuple[int, SupportsFloat]]]) -> None:
+        longest = max(map(len, rows))
+        self._length = longest if longest * len(rows) <= 2 * sum(map(len, rows)) else None
+        self._fair = all(list(row) == [(j, row[0][1]) for j in range(longest)] for row in rows)
         cuts: list[float] = []
         outcomes: list[int] = []
         for row in rows:
-            shares, others = _aliases([float(p) * len(row) for _, p in row])
+            padded = [*row, *[(row[0][0], 0.0)] * ((self._length or len(row)) - len(row))]
+            shares, others = _aliases([float(p) * len(padded) for _, p in padded])
             cuts += [share - 0.5 for share in shares]
-            outcomes += [row[j][0] for own, other in enumerate(others) for j in (own, other)]
-        sizes = np.array([len(row) for row in rows])
+            outcomes += [padded[j][0] for own, other in enumerate(others) for j in (own, other)]
+        sizes = np.array([self._length or len(row) for row in rows])
         self._first, self._sizes = k.data(np.cumsum(sizes) - sizes, int), k.data(sizes)
         self._cuts, self._outcomes = k.data(cuts), k.data(outcomes, int)
 
     def draw(self, generator: Generator, row: Value | int) -> Value:
-        column, rest = generator.below(self._sizes[row])
-        column = column + self._first[row]
+        column, rest = generator.below(self._sizes[0 if self._length else row])
+        if self._fair:
+            return column
+        column = column + (row * self._length if self._length else self._first[row])
         return self._outcomes[2 * column + (rest < self._cuts[column]).select(0, 1)]
 
 

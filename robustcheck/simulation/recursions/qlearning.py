@@ -53,7 +53,7 @@ class _Learning(Algorithm):
             return
         if schedule == "behaviour":
             state = self._state.get()
-            pair = self._first[state] + timing.action(state)
+            pair = self._first_pair(state) + timing.action(state)
         else:
             state = self._owner[pair := timing.pick()]
         old, new = self._update(pair, timing.step_size(timing.count(t, pair)), gain)
@@ -67,6 +67,9 @@ class _Learning(Algorithm):
             self._level.set(level.at_least(new) if self._kind == "max" else level.at_most(new))
             with k.when((old.equals(level) & ~new.equals(self._level.get())).any()):
                 self._refresh_level()
+
+    def _first_pair(self, state: Value) -> Value:
+        return self._first[state] if self._ragged else state * self._most_actions
 
     def _gain(self) -> Value:
         return self._level.get() * self._watch.kernel.number(to_float(self._model.reference.weight))
@@ -87,7 +90,7 @@ class _Learning(Algorithm):
         return old, new
 
     def _refresh_state(self, state: Value) -> None:
-        k, first = self._watch.kernel, self._first[state]
+        k, first = self._watch.kernel, self._first_pair(state)
         last, best = self._first[state + 1] - 1, k.cell(self.x[first])
         for action in k.range(self._most_actions - 1):
             pair = first + (action + 1)
