@@ -97,6 +97,9 @@ def nashopt_rows() -> Iterator[Row]:
         theirs = against(lambda: models.pop().solve(), result, 3)
     yield Row("find: 100-firm Cournot, linear demand", "API", seconds, "nashopt GNEP_LQ", theirs, 2)
 
+    c = (
+        1 + c / 200
+    )  # Every firm is active. With a wide spread of costs nashopt's general solver does not converge.
     seconds, result = ours(cournot(ISOELASTIC, c, 100, CAPACITY, FLOOR))
     first = again = None
     if installed:
@@ -104,7 +107,9 @@ def nashopt_rows() -> Iterator[Row]:
 
         losses = [lambda q, i=i: c[i] * q[i] - q[i] * 100 * q.sum() ** (-2 / 3) for i in range(n)]
         model = GNEP([1] * n, losses, lb=np.full(n, FLOOR), ub=high)
-        first, again = (against(lambda: model.solve(np.full(n, 5.0), verbose=0), result, 1) for _ in range(2))
+        first, again = (
+            against(lambda: model.solve(np.full(n, 10.0), verbose=0), result, 1) for _ in range(2)
+        )
     job = "find: 100-firm Cournot, isoelastic demand"
     yield Row(job, "API", seconds, "nashopt GNEP, with compilation", first, 2)
     yield Row(job, "API", seconds, "nashopt GNEP, second call", again, 2)
@@ -139,8 +144,8 @@ def measure() -> Iterator[Row]:
         yield Row(f"find: {name}", "API", ours(document, repeat=1)[0], f"{SECONDS} s", SECONDS, 1)
         seconds, megabytes = command(document)
         yield Row(f"find: {name}", "CLI", seconds, f"{SECONDS} s", SECONDS, 1, megabytes)
-    yield from nashopt_rows()
     yield from quantecon_rows()
+    yield from nashopt_rows()
 
 
 if __name__ == "__main__":

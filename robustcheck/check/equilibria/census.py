@@ -103,8 +103,9 @@ def _walk(game: Game, blocks: Sequence[Block]) -> Progress:
     if is_box and len(blocks) >= FEW_COORDINATES and v.affine is not None:
         from robustcheck.check.equilibria.corners import MAX_COORDINATES, corners
 
-        is_aggregative = v.sums and all(len(row.keys() - v.sums.keys()) < 3 for row in v.jacobian)
-        if len(blocks) <= MAX_COORDINATES and not is_aggregative and all(isinstance(x, fmpq) for x in ends):
+        links = max(len(row.keys() - v.sums.keys()) for row in v.jacobian)
+        is_sparse = links < 3 if v.sums else 50 * links < len(blocks)
+        if len(blocks) <= MAX_COORDINATES and not is_sparse and all(isinstance(x, fmpq) for x in ends):
             return corners(*_in_signs(v, ends[::2], ends[1::2]))
     return Branching(game, blocks).run()
 

@@ -222,7 +222,7 @@ class Problem:
         """Whether a solution's unscaled gradient is small too, which it is not next to a pole or a kink."""
         with np.errstate(all="ignore"):
             f, usual = self.floats.values(np.vstack([z, self.starts(np.full((1, self.count), 0.4))]))
-        gain = np.where(f > 0, f * (z < self.high), -f * (z > self.low))
+            gain = np.where(f > 0, f * (z < self.high), -f * (z > self.low))
         return bool(gain.max() <= 1e-7 * (1 + np.abs(np.nan_to_num(usual)).max()))
 
 

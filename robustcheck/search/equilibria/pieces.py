@@ -75,7 +75,10 @@ def _exact_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:
 def _rounded_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:
     floats = Floats(face.field)
     x = np.array([[to_float(face.centre[symbol]) for symbol in face.field.symbols]])
-    values, matrix = floats.values(x)[0], floats.matrices(floats.slopes(x))[0]
+    values, matrix = (
+        np.nan_to_num(floats.values(x)[0], posinf=1e30, neginf=-1e30),
+        floats.matrices(floats.slopes(x))[0],
+    )
     for k, move in enumerate(moves):
         z = np.array([float(move.get(symbol, 0)) for symbol in face.field.symbols])
         normal = z @ matrix

@@ -43,24 +43,27 @@ def solutions(game: Game, problem: Problem, climb: bool) -> Iterator[Sequence[An
         seen.update(found)
         return rows
 
-    if size <= SMALL:
-        options = _options(problem)
-        if (count := prod(map(len, options))) <= MAX_FACES:
-            pins = np.array(list(product(*options)))
-        else:
-            pins = np.array([generator.choice(own, MAX_FACES // 2) for own in options]).T
-        if problem.floats.field.affine is None:
-            pins = np.tile(pins, (max(2, min(NONLINEAR_STARTS // count, 200)), 1))
-        for batch in np.array_split(pins, len(pins) // BATCH + 1):
-            yield fresh(problem.solve(starts(len(batch)), batch, iterations=40))
     free = starts(max(2, min(64, 3000 // size)))
     free[0] = problem.starts(np.full((1, problem.count), 0.5))[0]
     yield fresh(problem.solve(free))
-    if size > SMALL:
+    if size <= SMALL:
+        options = _options(problem)
+        count, is_affine = prod(map(len, options)), problem.floats.field.affine is not None
+        if count <= MAX_FACES:
+            pins = np.array(list(product(*options)))
+            pins = pins if is_affine else np.tile(pins, (max(2, min(NONLINEAR_STARTS // count, 200)), 1))
+        else:
+            pins = np.array(
+                [generator.choice(own, MAX_FACES // 2 if is_affine else 400) for own in options]
+            ).T
+            pins[:20] = np.nan  # the interior, which a sample would miss
+        for batch in np.array_split(pins, len(pins) // BATCH + 1):
+            yield fresh(problem.solve(starts(len(batch)), batch, iterations=40))
+    else:
         yield fresh(problem.solve(free[:4], np.full_like(free[:4], np.nan), iterations=30))  # the interior
         if climb:
             yield fresh(problem.solve(_climbed(problem, free), iterations=20))
-    elif apexes := _apexes(game, problem):
+    if size <= SMALL and (apexes := _apexes(game, problem)):
         for chosen in list(product(*([{}, *own] for own in apexes)))[1:32]:
             held = {k: value for own in chosen for k, value in own.items()}
             rest = [[held[k]] if k in held else own for k, own in enumerate(options)]
