@@ -6,7 +6,7 @@ from typing import Any
 from robustcheck.errors import InputError
 from robustcheck.models.documents import Document, plain
 from robustcheck.models.networks.atomic import CongestionGame, from_document
-from robustcheck.models.networks.conversion import document_of, label, roads_of
+from robustcheck.models.networks.conversion import document_of, label, listed, roads_of
 
 
 def congestion(
@@ -24,7 +24,7 @@ def congestion(
     A player is (origin, destination), (origin, destination, weight), or a dict as in a model file.
     `routes` limits each player to that many of its cheapest routes. The rest is as for `network`.
     """
-    section = roads_of(graph, cost, zones) | {"players": list(map(_player, players))}
+    section = roads_of(graph, cost, zones) | {"players": list(map(_player, listed(players, "players")))}
     section |= {} if routes is None else {"routes": plain(routes)}
     return from_document(document_of(title, parameters, congestion=section))
 

@@ -1,6 +1,6 @@
 """Floating-point values of expressions, for searches and plots. They prove nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -14,6 +14,11 @@ _FUNCTIONS |= {"atan": np.arctan, "step": lambda x: np.heaviside(x, 0.5)}
 _JOINS: dict[str, Any] = {"mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
+def operate(op: str, args: Sequence[Any]) -> Any:
+    """A product, a max or min, or a function of one argument, on floats or arrays."""
+    return reduce(_JOINS[op], args) if op in _JOINS else _FUNCTIONS[op](args[0])
+
+
 def evaluate(expressions: Iterable[Expr], values: Mapping[Node, Any]) -> list[Any]:
     """Values at floats or NumPy arrays, one per variable. An undefined value is NaN or infinite."""
     memo = dict(values)
@@ -25,7 +30,7 @@ def evaluate(expressions: Iterable[Expr], values: Mapping[Node, Any]) -> list[An
             return sum(terms, to_float(node.data[0]))
         if node.op == "pow":
             return np.power(args[0], float(node.data))
-        return reduce(_JOINS[node.op], args) if node.op in _JOINS else _FUNCTIONS[node.op](args[0])
+        return operate(node.op, args)
 
     with np.errstate(all="ignore"):
         return [fold(item, rule, memo) if isinstance(item, Node) else to_float(item) for item in expressions]

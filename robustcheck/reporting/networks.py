@@ -1,8 +1,7 @@
 """A network certificate as tables and as a picture. Table bounds are decimals, rounded outwards."""
 
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
-from math import inf
+from math import inf, isfinite
 from typing import Any
 
 from flint import fmpq
@@ -10,27 +9,13 @@ from flint import fmpq
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, printable, shorten
 from robustcheck.models.networks.graph import Graph, Route
+from robustcheck.reporting.decimals import DIGITS, decimal, outwards
 
 Table = tuple[list[str], list[list[str]]]  # a header and rows
 Positions = Mapping[Any, Sequence[float]]
 
-DIGITS = 12
 LABELLED_NODES = 60
 TIED_COLOUR, ONLY_COLOUR, IDLE_COLOUR = "#d62728", "#8c7b6b", "#c8c8c8"
-
-
-def decimal(exact: str, rounding: str = ROUND_HALF_EVEN, digits: int = DIGITS) -> str:
-    """An exact number from a certificate, to `digits` significant digits."""
-    if exact == "inf":
-        return exact
-    above, _, below = exact.partition("/")
-    context = Context(digits, rounding)
-    value = context.divide(Decimal(above), Decimal(below or 1)).normalize(context)
-    return format(value, "f" if -5 < value.adjusted() < 15 else "e")
-
-
-def outwards(ends: Sequence[str], digits: int = DIGITS) -> list[str]:
-    return [decimal(ends[0], ROUND_FLOOR, digits), decimal(ends[1], ROUND_CEILING, digits)]
 
 
 def _float(exact: str) -> float:
@@ -146,15 +131,24 @@ def _layout(graph: Graph, positions: Positions | None) -> Any:
     import numpy as np
 
     if positions is not None:
-        given = {str(label): spot for label, spot in positions.items()}
-        if missing := [label for label in graph.nodes if str(label) not in given]:
-            raise InputError(f"no position is given for the node {shorten(missing[0])}")
-        spots = np.array([given[str(label)] for label in graph.nodes], float)
+        spots = np.array(_given_layout(graph, positions))
     elif len(graph.positions) == len(graph.nodes):
         spots = np.array([graph.positions[node] for node in range(len(graph.nodes))])
     else:
         spots = _computed_layout(graph)
-    return (spots - spots.min(axis=0)) / (np.ptp(spots, axis=0).max() or 1)
+    spots = spots / 2 - spots.min(axis=0) / 2  # Halves cannot overflow.
+    return spots / (spots.max() or 1)
+
+
+def _given_layout(graph: Graph, positions: Positions) -> list[tuple[float, float]]:
+    try:
+        given = {str(label): (float(across), float(up)) for label, (across, up) in positions.items()}
+    except (AttributeError, TypeError, ValueError, OverflowError):
+        raise InputError("positions: expected {node: (x, y)}, or a TNTP _node file") from None
+    for label in graph.nodes:
+        if not all(map(isfinite, given.get(str(label), [inf]))):
+            raise InputError(f"no position is given for the node {shorten(label)}")
+    return [given[str(label)] for label in graph.nodes]
 
 
 def _computed_layout(graph: Graph) -> Any:

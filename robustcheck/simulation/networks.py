@@ -94,7 +94,8 @@ def _scales(network: Network, claims: Mapping[str, Any], choices: Choices) -> tu
     rise = _costs(network, flows + reach) - _costs(network, flows - reach)
     typical = float(_floats(claims["pairs"][place]["cost"][1] for place in choices).mean()) or 1.0
     steepest = max(rise[list(route)].sum() for routes in choices.values() for route in routes)
-    return 0.5 / max(steepest, typical), NOISE * typical
+    steepest, typical = np.clip([np.fmax(steepest, typical), typical], 1e-290, 1e290)
+    return 0.5 / steepest, NOISE * typical
 
 
 def findings(

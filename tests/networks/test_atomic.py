@@ -150,3 +150,20 @@ def test_pruning_by_loads_reaches_every_strict_equilibrium(seed, monkeypatch):
     strict = {profile for profile in profiles(game) if least_loss(game, paid, profile) > 0}
     assert {tuple(profile) for _, reached in steps for profile in reached} == strict
     assert steps[-1][0] == pytest.approx(1)
+
+
+def test_a_game_too_large_to_write_down_is_refused_before_the_work(monkeypatch):
+    monkeypatch.setattr("robustcheck.models.networks.atomic.expected_costs", None)
+    with pytest.raises(robustcheck.InputError, match="2,000,000 terms"):
+        robustcheck.congestion(nx.path_graph(2), [(0, 1)] * 1500, "sqrt(x)")
+    monkeypatch.setattr("robustcheck.models.networks.graph.Graph.routes", lambda *_: None)
+    with pytest.raises(robustcheck.InputError, match="more than 500 routes"):
+        robustcheck.congestion(nx.grid_2d_graph(40, 40), [((0, 0), (39, 39))], "1 + x")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_quick_route_count_is_a_lower_bound(cities, seed):
+    model = robustcheck.load(document := cities.document(seed))
+    for pair, row in zip(model.pairs, document["network"]["demand"], strict=True):
+        count = model.graph.least_route_count(pair.origin, pair.destination, [1] * len(model.costs))
+        assert 1 <= count <= len(cities.routes(document["network"], *row[:2]))

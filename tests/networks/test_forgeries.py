@@ -77,9 +77,21 @@ def test_infeasible_flows_are_rejected(split):
     refused(split, "scale is zero", cost_scale="0")
 
 
-def test_flow_around_a_cycle_may_not_leave_the_range_where_costs_are_proved():
-    result = robustcheck.certify(network([("s", "t", 1), ("t", "s", "x*(2 - x)")], [["s", "t", 1]]))
-    refused(result, "more than the total", flows=[[[1, str(2 * int(result.witness["flow_scale"]))], 0]])
+def test_flow_around_a_free_cycle_cannot_pass_for_an_equilibrium_flow():
+    links = [("s", "t", "x"), ("a", "b", 0), ("b", "a", 0), ("t", "t", 0), ("t", "s", 0)]
+    result = robustcheck.certify(network(links, [["s", "t", 1]]))
+    one = result.witness["flow_scale"]
+    for steps in ([0, [1, one], 2], [[3, one], 0], [[4, "1"], 0]):
+        refused(result, "has a cycle", flows=[steps])
+
+
+def test_the_work_that_ties_and_splits_can_cause_is_bounded(split, monkeypatch):
+    monkeypatch.setattr("robustcheck.check.networks.ties.MAX_LENGTH", 1)
+    refused(split, "too many cycles")
+    again = robustcheck.certify(split.model)
+    assert (again.witness["ties"], again.verdict) == ([], "not-robust")
+    assert may_sum_to([1, *[4] * 10_000], 20_002, 20_002)  # No sum fits, but too many would be listed.
+    assert not may_sum_to([1, *[4] * 100], 202, 202)
 
 
 def test_a_demand_must_fit_the_scale():

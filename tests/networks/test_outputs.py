@@ -1,6 +1,7 @@
 """Text, tables, pictures, the route-share game and the cross-check."""
 
 import csv
+import os
 import subprocess
 import sys
 from fractions import Fraction
@@ -79,13 +80,45 @@ def test_links_are_coloured_by_fragility(city):
     assert len(ax.collections[0].get_segments()) == len(large.links)
 
 
-def test_a_small_network_loads_no_compiler_and_verify_no_solver(tmp_path):
-    script = "import sys, robustcheck as r; {}; assert not {{{}}} & set(sys.modules)"
-    for call, banned in [
-        ("r.certify('grid-city').save('c')", "'numba'"),
-        ("repr(r.verify('c'))", "'scipy', 'numpy'"),
-    ]:
-        subprocess.run([sys.executable, "-c", script.format(call, banned)], cwd=tmp_path, check=True)
+def test_verify_loads_no_solver(city, tmp_path):
+    city.save(tmp_path / "c")
+    script = (
+        "import sys, robustcheck as r; repr(r.verify('c')); assert not {'scipy', 'numpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_two_solvers_at_once_write_no_file(city, tmp_path):
+    """So a read-only home or package folder cannot hinder them, and there is no cache entry to corrupt."""
+    script = """
+import os, sys, robustcheck
+def refuse(event, args):
+    if event == "os.mkdir" or (event == "open" and isinstance(args[0], str) and args[2] & (os.O_WRONLY | os.O_RDWR)):
+        os._exit(9)
+sys.addaudithook(refuse)
+print(robustcheck.certify("grid-city").relative_gap)
+"""
+    command, homeless = [sys.executable, "-B", "-c", script], os.environ | {"HOME": str(tmp_path / "none")}
+    both = [subprocess.Popen(command, env=homeless, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    assert [process.communicate()[0].strip() for process in both] == [city.relative_gap] * 2
+
+
+@pytest.mark.parametrize(
+    "positions", [3, {0: 1, 1: 2}, {0: (0, 0, 0), 1: (1, 1, 1)}, {0: (0, 0), 1: (1, np.nan)}]
+)
+def test_faulty_positions_are_explained(positions, tmp_path):
+    model = robustcheck.network(nx.path_graph(2), {(0, 1): 1}, "x")
+    with pytest.raises(robustcheck.InputError, match="position"):
+        robustcheck.tables(model, tmp_path, positions=positions)
+
+
+@pytest.mark.parametrize("costs", [("x^1000000", 1), ("1e-310*x^2", "2e-310"), (2, 1, "1e40")])
+def test_extreme_costs_do_not_upset_the_cross_check(costs):
+    graph = nx.MultiDiGraph([(0, 1, {"cost": cost}) for cost in costs])
+    result = robustcheck.certify(robustcheck.network(graph, {(0, 1): 2}))
+    assert (
+        simulation.cross_check(result.model, result, Job(runs=2, steps=500), {}).cross_check != "contradicts"
+    )
 
 
 @pytest.mark.parametrize(

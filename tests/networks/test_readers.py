@@ -1,6 +1,9 @@
 """TNTP files, model files and networkx graphs."""
 
 import json
+import random
+import re
+from contextlib import suppress
 from fractions import Fraction
 
 import networkx as nx
@@ -11,6 +14,7 @@ from helpers import run
 
 import robustcheck
 from robustcheck import InputError
+from robustcheck.models.networks import tntp
 
 NET = """<NUMBER OF ZONES> 3\t\t
 <NUMBER OF NODES> 9
@@ -96,6 +100,70 @@ def test_toll_and_length_weights(write):
 def test_a_faulty_tntp_file_is_explained(write, old, new, message):
     with pytest.raises(InputError, match=message):
         robustcheck.load(write(NET.replace(old, new), TRIPS.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("LINKS> 7", "LINKS> -1"),
+        ("LINKS> 7", "LINKS> 7 ;"),
+        ("THRU", "Through"),
+        ("DATA>", "DATA> ~ a b"),
+        ("17.0000004", "1.7e+001"),
+    ],
+)
+def test_other_headers_give_the_same_network(write, old, new):
+    expected = robustcheck.load(write()).document()
+    assert robustcheck.load(write(NET.replace(old, new), TRIPS.replace(old, new))).document() == expected
+
+
+@pytest.mark.parametrize("header", ["", "<FIRST THRU NODE> -1\n"])
+def test_node_0_is_no_zone_unless_the_header_says_so(write, header):
+    net = header + "<END OF METADATA>\n1 0 1 1 1 0 0 ;\n0 2 1 1 1 0 0 ;\n1 2 1 1 5 0 0 ;"
+    assert robustcheck.certify(write(net, "<END OF METADATA>\nOrigin 1\n2 : 1;")).pairs[0]["cost"] == [
+        "2",
+        "2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("LINKS", "between 1 and 3 links"),
+        ("TRIPS", "too many trips"),
+        ("LINE", "line 1 is too long"),
+        ("METADATA", "END OF"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(write, monkeypatch, limit, message):
+    monkeypatch.setattr(tntp, f"MAX_{limit}", 3)
+    with pytest.raises(InputError, match=message):
+        robustcheck.load(write())
+
+
+def test_a_damaged_tntp_file_is_solved_or_explained(write):
+    draw, solved = random.Random(0), 0
+    junk = ["", "0", "-1", "1e10000", "1e-300", "1e999999999", "9" * 5000, "nan", "1/0", "²", "\0", *";:~<\n"]
+    for _ in range(300):
+        files = [re.split(r"(\s+)", text) for text in (NET, TRIPS)]
+        words = draw.choice(files)
+        words[draw.randrange(len(words))] = draw.choice(junk)
+        with suppress(InputError):
+            solved += bool(str(robustcheck.certify(write(*map("".join, files)))))
+    assert 20 < solved < 280
+
+
+def test_arguments_of_the_wrong_kind_are_explained():
+    graph = nx.path_graph(3)
+    nx.set_node_attributes(graph, 5, "pos")
+    assert not robustcheck.network(graph, {(0, 2): 1}, "x").graph.positions
+    for zones in (1, "12"):
+        with pytest.raises(InputError, match="zones: expected a list"):
+            robustcheck.network(graph, {(0, 2): 1}, "x", zones=zones)
+    with pytest.raises(InputError, match="players: expected a list"):
+        robustcheck.congestion(graph, 3, "x")
+    with pytest.raises(InputError, match="too long"):
+        robustcheck.network(graph, {(0, 10**5000): 1}, "x")
 
 
 def test_mixed_up_or_missing_files(write):

@@ -6,11 +6,13 @@ import networkx as nx
 import numpy as np
 import pytest
 import sympy
+from flint import fmpq
 from helpers import stored
 from scipy.optimize import linprog, minimize
 
 import robustcheck
-from robustcheck.search.networks import balance, exact, ties, wardrop
+from robustcheck.check.networks.flows import Flow
+from robustcheck.search.networks import exact, ties, wardrop, witness
 
 X = sympy.Symbol("x")
 
@@ -134,6 +136,28 @@ def test_units_do_not_matter(flow, cost):
     assert result.verdict == "not-robust" and Fraction(result.relative_gap) < 1e-12
 
 
+@pytest.mark.parametrize(
+    "document",
+    [
+        parallel("x^2", 0),
+        parallel("x^8", 2, demand=10**5),
+        parallel(*(f"{k}/999 + x^2" for k in range(90)), demand=90),
+    ],
+    ids=["a cost that falls to zero", "a steep cost", "many routes in use"],
+)
+def test_the_solver_goes_on_while_the_relative_gap_stands_still(document):
+    result = robustcheck.certify(document)
+    assert result.verdict == "not-robust" and Fraction(result.relative_gap) < 1e-12
+
+
+def test_routes_that_cross_free_links_both_ways_leave_no_cycle():
+    ends = [("s", "a", "x"), ("s", "b", "x"), ("a", "b", 0), ("b", "a", 0)]
+    links = [{"from": a, "to": b, "cost": cost} for a, b, cost in ends]
+    model = robustcheck.load({"network": {"links": links, "demand": [["s", "a", 3], ["s", "b", 3]]}})
+    routing = {(0, (0,)): fmpq(1), (0, (1, 3)): fmpq(2), (1, (1,)): fmpq(2), (1, (0, 2)): fmpq(1)}
+    assert Flow(model, witness.loadings(model, routing, 1), 1, 1).links == [2, 4, 0, 1]
+
+
 def test_a_free_cycle_is_no_rival():
     ends = [("s", "a", "x"), ("a", "b", 0), ("b", "a", 0), ("a", "t", 1), ("t", "t", 0)]
     links = [{"from": a, "to": b, "cost": cost} for a, b, cost in ends]
@@ -141,14 +165,13 @@ def test_a_free_cycle_is_no_rival():
     assert (result.verdict, result.gap) == ("robust", "inf")
 
 
-def test_a_city_with_more_routes_than_could_be_listed(monkeypatch):
+def test_a_city_with_more_routes_than_could_be_listed():
     draw, graph = np.random.default_rng(0), nx.grid_2d_graph(9, 9)
     for _, _, road in graph.edges(data=True):
         road["time"] = round(draw.uniform(1, 2), 3)
     corners = [(0, 0), (0, 8), (8, 0), (8, 8), (4, 4), (4, 5)]
     demand = {(a, b): 20 for a in corners for b in corners}
     model, seen = robustcheck.network(graph, demand, "time*(1 + 0.15*(x/25)^4)"), []
-    monkeypatch.setattr(balance, "INTERPRETED_STEPS", 0)
     result = wardrop.certify(model, seen.append)
     assert Fraction(result.claims["relative_gap"]) < 1e-12
     assert {pair["verdict"] for pair in result.claims["pairs"]} == {"robust", "not-robust"}

@@ -66,7 +66,6 @@ class Flow:
         for carried in self.by_origin.values():
             for link, amount in carried.items():
                 self.links[link] += amount
-        require(max(self.links) <= self.total, "a link carries more than the total demand")
         self.costs = [self.cost(cost, amount) for cost, amount in zip(network.costs, self.links, strict=True)]
         self.gap = self._gap()
 
@@ -83,9 +82,11 @@ class Flow:
 
         A step [link, amount] moves that amount from the link's head to its tail; a bare link moves all
         that waits at its head. Flow is conserved if nothing is left anywhere but at the origin.
+        No step returns to a node that an earlier one has drawn on, so the flow has no cycle: it is a sum
+        of routes, and no link carries more than the total demand.
         """
         graph, pairs, carried = self.network.graph, self.network.pairs, dict[int, int]()
-        waiting = [0] * len(graph.nodes)
+        waiting, drawn = [0] * len(graph.nodes), set()
         for place in self.network.origins[origin]:
             waiting[pairs[place].destination] = self.demands[place]
         require(isinstance(steps, list), "an origin's flow is not a list")
@@ -95,6 +96,8 @@ class Flow:
             amount = waiting[head] if stated is None else whole(stated)
             require(amount >= 0 and link not in carried, "a flow is negative, or is given twice")
             require(tail == origin or tail not in graph.zones, "a flow passes through a zone")
+            drawn.add(head)
+            require(tail not in drawn, "a flow has a cycle, or is not listed from its far ends inwards")
             waiting[head] -= amount
             waiting[tail] += amount
             carried[link] = amount

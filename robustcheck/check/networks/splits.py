@@ -10,7 +10,7 @@ from math import gcd
 from robustcheck.check.networks.flows import Enclosure
 
 MAX_SPLITS = 16  # links in one witness
-MAX_SUMS = 1 << 16
+MAX_SUMS = 1 << 20  # listed for one link, in all
 
 
 def splitting_pairs(enclosure: Enclosure, link: int) -> list[int] | None:
@@ -45,10 +45,10 @@ def may_sum_to(amounts: Sequence[int], low: int, high: int) -> bool:
     step, rest = gcd(*amounts), sum(amounts)
     if step and high // step * step < low:
         return False
-    sums = {0}
+    sums, listed = {0}, 0
     for amount in sorted(amounts, reverse=True):
         rest -= amount
         sums = {new for old in sums for new in (old, old + amount) if low - rest <= new <= high}
-        if len(sums) > MAX_SUMS:
+        if (listed := listed + len(sums)) > MAX_SUMS:
             return True
     return any(low <= value <= high for value in sums)

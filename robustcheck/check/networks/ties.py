@@ -24,6 +24,7 @@ Swap = tuple[int, Cycle]  # with the origin whose flow it shifts
 
 MAX_SWAPS = 1200  # in one group
 MAX_ENTRIES = 20_000_000  # of one group's matrix of cycles
+MAX_LENGTH = 5_000_000  # of all different cycles together
 
 
 class Cycles:
@@ -31,9 +32,16 @@ class Cycles:
 
     def __init__(self, enclosure: Enclosure) -> None:
         self.enclosure, self.network = enclosure, enclosure.flow.network
-        self.closed = {origin: self._closed(origin) for origin in self.network.origins}
+        self.closing: dict[int, list[int]] = {}  # per origin, the candidates outside its tree
+        distinct, length = dict[Cycle, None](), 0
+        for origin in self.network.origins:
+            low, high = enclosure.trees(origin)
+            self.closing[origin] = self._closing(origin, low, high)
+            for link in self.closing[origin]:
+                if (cycle := closed_by(self.network.graph, low, link)) not in distinct:
+                    distinct[cycle], length = None, length + sum(map(len, cycle))
+                    require(length <= MAX_LENGTH, "too many cycles may be tied")
         self.group: dict[int, set[int]] = {}  # each link on a cycle, to all the links of its group
-        distinct = dict.fromkeys(cycle for own in self.closed.values() for cycle in own.values())
         for forward, backward in distinct:
             parts = [self.group.setdefault(link, {link}) for link in forward | backward]
             largest = max(parts, key=len)
@@ -45,14 +53,10 @@ class Cycles:
         for cycle in distinct:
             self._members.setdefault(id(self.group[min(cycle[0])]), []).append(cycle)
 
-    def _closed(self, origin: int) -> dict[int, Cycle]:
+    def _closing(self, origin: int, low: Tree, high: Tree) -> list[int]:
         """Candidates: the links that f uses, and those that may be on a cheapest route to a destination."""
         enclosure, graph = self.enclosure, self.network.graph
-        low, high = enclosure.trees(origin)
         candidates = {link for link, amount in enclosure.flow.by_origin[origin].items() if amount}
-        require(
-            all(graph.tails[link] in low.cost for link in candidates), "a flow is cut off from its origin"
-        )
         pending = [self.network.pairs[place].destination for place in self.network.origins[origin]]
         seen = {origin, *pending}
         while pending:
@@ -63,7 +67,7 @@ class Cycles:
                     if tail not in seen:
                         seen.add(tail)
                         pending.append(tail)
-        return {k: _cycle(graph, low, k) for k in sorted(candidates) if low.last[graph.heads[k]] != k}
+        return [link for link in sorted(candidates) if low.last[graph.heads[link]] != link]
 
     def image(self, cycles: Sequence[Cycle], varying: Sequence[int]) -> fmpq_mat:
         """One row per cycle: its sign on each of these links, and last its signed sum of constant costs."""
@@ -89,7 +93,7 @@ class Cycles:
         group, flow = self.group[link], self.enclosure.flow
         cycles, varying = self._members[id(group)], self.varying(group)
         require(len(swaps) == len(pivots) <= MAX_SWAPS, "a tie needs one pivot per swap, and not too many")
-        require(len(cycles) * len(varying) <= MAX_ENTRIES, "a group of ties is too large")
+        require(max(len(cycles), len(swaps)) * len(varying) <= MAX_ENTRIES, "a group of ties is too large")
         require(set(pivots) <= set(varying), "a pivot is outside its group, or has a constant cost")
         for _, (forward, backward) in swaps:
             require(forward | backward <= group and not forward & backward, "a swap leaves its group")
@@ -117,7 +121,7 @@ class Cycles:
         """The pairs with two routes that differ only by cycles through the `proved` links."""
         graph, found, nothing = self.network.graph, set(), [0] * len(self.network.costs)
         for origin, places in self.network.origins.items():
-            if closing := [link for link in self.closed[origin] if link in proved]:
+            if closing := [link for link in self.closing[origin] if link in proved]:
                 last, prices = self.enclosure.trees(origin)[0].last, [1] * len(nothing)
                 for link in (*closing, *list(last.values())[1:]):
                     prices[link] = 0
@@ -127,7 +131,8 @@ class Cycles:
         return found
 
 
-def _cycle(graph: Graph, tree: Tree, link: int) -> Cycle:
+def closed_by(graph: Graph, tree: Tree, link: int) -> Cycle:
+    """The cycle that a link outside the tree closes with it."""
     there, back = {*graph.route(tree, graph.tails[link]), link}, set(graph.route(tree, graph.heads[link]))
     return frozenset(there - back), frozenset(back - there)
 
@@ -138,7 +143,6 @@ def _is_cycle(graph: Graph, forward: Collection[int], backward: Collection[int])
 
 
 def _first_columns(matrix: fmpq_mat, count: int) -> fmpq_mat:
-    """All but the last column."""
     return fmpq_mat(matrix.nrows(), count, [entry for row in matrix.tolist() for entry in row[:count]])
 
 

@@ -20,7 +20,7 @@ from robustcheck.formulas.scope import Scope, integer
 from robustcheck.models.documents import Document, assignments, mapping, plain, table, text
 from robustcheck.models.games.game import Game, Player, Profile
 from robustcheck.models.networks.costs import FLOW, cost_at
-from robustcheck.models.networks.expectation import User, expected_costs
+from robustcheck.models.networks.expectation import MAX_TERMS, User, expected_costs, terms
 from robustcheck.models.networks.graph import Graph, Route
 from robustcheck.models.networks.replies import settled_profiles
 from robustcheck.models.networks.roads import OPTIONAL, Roads, rows
@@ -136,8 +136,9 @@ def _routes(roads: Roads, origin: int, destination: int, weight: fmpq, most: int
         low if low == high else rounded(high, True, 12)
         for low, high in (cost_at(c, weight) for c in roads.costs)
     ]
-    routes = list(islice(roads.graph.routes(origin, destination, alone), most or MAX_ROUTES + 1))
-    if len(routes) > MAX_ROUTES:
+    too_many = not most and roads.graph.least_route_count(origin, destination, alone) > MAX_ROUTES
+    ranked = roads.graph.routes(origin, destination, alone)
+    if too_many or len(routes := list(islice(ranked, most or MAX_ROUTES + 1))) > MAX_ROUTES:
         ends = " to ".join(shorten(roads.graph.nodes[node]) for node in (origin, destination))
         raise InputError(
             f"congestion: there are more than {MAX_ROUTES} routes from {ends}; "
@@ -162,11 +163,20 @@ def _players(
     roads: Roads, travellers: Sequence[Traveller], shares: Sequence[Sequence[Node]], changes: dict[str, Expr]
 ) -> Iterator[Player]:
     expected: dict[tuple[int, int], Expr] = {}
-    for link, chances in link_users([traveller.routes for traveller in travellers], shares).items():
-        users = [User(travellers[player].weight, chance) for player, chance in chances.items()]
+    chances = link_users([traveller.routes for traveller in travellers], shares)
+    users = {link: [User(travellers[k].weight, p) for k, p in own.items()] for link, own in chances.items()}
+    size = 0
+    for link, present in users.items():
         with located(f"congestion.links[{link}]"):
-            costs = expected_costs(roads.costs[link], users)
-        expected.update(((player, link), cost) for player, cost in zip(chances, costs, strict=True))
+            if (size := size + terms(roads.costs[link], present)) > MAX_TERMS:
+                raise InputError(
+                    f"the players' expected costs need over {MAX_TERMS:,} terms; use fewer players or routes,"
+                    " polynomial costs of a lower degree, or a nonatomic [network]"
+                )
+    for link, present in users.items():
+        with located(f"congestion.links[{link}]"):
+            costs = expected_costs(roads.costs[link], present)
+        expected.update(((player, link), cost) for player, cost in zip(chances[link], costs, strict=True))
     for player, (traveller, own) in enumerate(zip(travellers, shares, strict=True)):
         values = [-total(expected[player, link] for link in route) for route in traveller.routes]
         change = changes.get(traveller.name, ZERO)

@@ -1,7 +1,7 @@
 """A networkx graph as the links, zones and positions of a document."""
 
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten
@@ -14,6 +14,13 @@ from robustcheck.models.networks.graph import Label
 def label(node: Any) -> Label:
     """A whole number stays one, and any other node is named by its text."""
     return int(node) if isinstance(node, numbers.Integral) and not isinstance(node, bool) else str(node)
+
+
+def listed(items: Any, name: str) -> list[Any]:
+    """Text is refused, since it would fall apart into its letters."""
+    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        raise InputError(f"{name}: expected a list, not {shorten(repr(items))}")
+    return list(items)
 
 
 def roads_of(graph: Any, cost: Any, zones: Iterable[Any]) -> Document:
@@ -37,9 +44,11 @@ def roads_of(graph: Any, cost: Any, zones: Iterable[Any]) -> Document:
             own |= {name: plain(attributes[name]) for name in sorted(names[text]) if name in attributes}
         ends = [(tail, head)] if graph.is_directed() else [(tail, head), (head, tail)]
         links += [{"from": label(start), "to": label(end), **own} for start, end in ends]
-    found: Document = {"links": links, "zones": [label(node) for node in zones]}
+    found: Document = {"links": links, "zones": [label(node) for node in listed(zones, "zones")]}
     spots = {node: graph.nodes[node].get("pos") for node in graph if graph.degree(node)}
-    if all(spot is not None and len(spot) == 2 for spot in spots.values()):
+    if all(
+        isinstance(spot, Sized) and not isinstance(spot, str) and len(spot) == 2 for spot in spots.values()
+    ):
         found["positions"] = {str(label(node)): plain(spot) for node, spot in spots.items()}
     return found if default is None else {"cost": default, **found}
 

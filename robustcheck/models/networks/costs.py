@@ -1,14 +1,12 @@
 """Link costs: formulas in the link's own flow x."""
 
-from typing import Any
-
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import ZERO, Expr, Node, linear, product, variable
+from robustcheck.formulas.expression import ZERO, Expr, Node, variable
 from robustcheck.formulas.intervals import Interval, Ranges, holds_on
-from robustcheck.formulas.polynomial import expand
+from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, approximate, sign
 
@@ -46,16 +44,12 @@ def _plainly_admissible(cost: Expr) -> bool:
     return False
 
 
-def _same_sign(slope: Expr) -> Expr:
-    """A rational polynomial as the product of its odd factors: intervals cannot see past a touching zero."""
-    terms: Any = expand(slope, MAX_DEGREE)
-    if not terms or not all(isinstance(value, fmpq) for value in terms.values()):
-        return slope
-    content, factors = fmpq_poly([terms.get((FLOW,) * k, ZERO) for k in range(MAX_DEGREE + 1)]).factor()
-    odd = (
-        linear((c, FLOW**k) for k, c in enumerate(factor.coeffs())) for factor, count in factors if count % 2
-    )
-    return product([content, *odd])
+def _never_negative(slope: Expr, most: fmpq) -> bool:
+    """A polynomial is decided by its roots, since intervals cannot see past a zero that it only touches."""
+    if (polynomial := univariate(slope, MAX_DEGREE)) is not None:
+        return not polynomial or never_positive(-polynomial, ZERO, most)
+    box = {FLOW: Interval(ZERO, most)}
+    return holds_on(box, lambda cell: Ranges(cell, edges=True)(slope).low >= 0, CELLS)
 
 
 def require_admissible(cost: Expr, most: fmpq) -> None:
@@ -75,6 +69,5 @@ def require_admissible(cost: Expr, most: fmpq) -> None:
             raise InputError(f"{named} is negative at x = 0; costs must be nonnegative")
     except Undecided:
         raise InputError(f"{named} is not provably nonnegative at x = 0") from None
-    slope = _same_sign(derivative(cost, FLOW))
-    if not holds_on(box, lambda cell: Ranges(cell, edges=True)(slope).low >= 0, CELLS):
+    if not _never_negative(derivative(cost, FLOW), most):
         raise InputError(f"{named} is not provably nondecreasing {span}")

@@ -18,6 +18,7 @@ from robustcheck.models.networks.costs import FLOW, MAX_DEGREE
 
 T = TypeVar("T")
 MAX_LOADS = 2000  # different loads on a link whose cost is no polynomial
+MAX_TERMS = 2_000_000  # of all links, as `terms` counts them
 
 
 class User(NamedTuple):
@@ -25,11 +26,20 @@ class User(NamedTuple):
     chance: Expr
 
 
+def terms(cost: Expr, users: Sequence[User]) -> int:
+    """About how many times `expected_costs` averages one coefficient or one tabled value."""
+    if (monomials := expand(cost, MAX_DEGREE)) is not None:
+        return len(users) * len(users).bit_length() * max(map(len, monomials), default=0)
+    return 2 * len(users) * len(_loads(users))
+
+
 def expected_costs(cost: Expr, users: Sequence[User]) -> list[Expr]:
     """For each user, the expected cost at its own weight plus the weights of the others who come."""
-    if (terms := expand(cost, MAX_DEGREE)) is not None:
-        degree = max(map(len, terms), default=0)
-        found = _each([terms.get((FLOW,) * k, ZERO) for k in range(degree + 1)], users, _averaged_polynomial)
+    if (monomials := expand(cost, MAX_DEGREE)) is not None:
+        degree = max(map(len, monomials), default=0)
+        found = _each(
+            [monomials.get((FLOW,) * k, ZERO) for k in range(degree + 1)], users, _averaged_polynomial
+        )
         return [
             linear((user.weight**k, c) for k, c in enumerate(g)) for user, g in zip(users, found, strict=True)
         ]

@@ -85,6 +85,14 @@ class Graph:
             for place in range(fixed, len(route)):
                 offer(route[:place], (banned if place == fixed else frozenset()) | {route[place]})
 
+    def least_route_count(self, origin: int, destination: int, costs: Sequence[Any]) -> int:
+        """A quick lower bound: the number of routes whose nodes come in order of their cost from the origin."""
+        count: dict[int, int] = {}
+        for node in self.tree(origin, costs).cost:
+            tails = (tail for _, tail in self.entering[node] if tail == origin or tail not in self.zones)
+            count[node] = sum(count.get(tail, 0) for tail in tails) + (node == origin)
+        return count.get(destination, 0)
+
     def link_name(self, link: int) -> str:
         return f"{self.nodes[self.tails[link]]} → {self.nodes[self.heads[link]]}"
 

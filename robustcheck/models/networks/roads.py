@@ -17,6 +17,7 @@ from robustcheck.models.networks.graph import Graph, Label
 OPTIONAL = ("cost", "zones", "positions")
 LINK_KEYS = ("from", "to", "cost")
 MAX_LINKS = 1_000_000
+MAX_LABEL_BITS = 1000
 
 
 def rows(value: Any, place: str) -> list[Any]:
@@ -53,6 +54,8 @@ class Roads:
         """The number of a node. The labels 7 and "7" are one node."""
         if type(label) not in (int, str):
             raise InputError(f"{place}: a node is a whole number or a name, not {shorten(repr(label))}")
+        if type(label) is int and label.bit_length() > MAX_LABEL_BITS:
+            raise InputError(f"{place}: a node's number is too long; give the node a name")
         key = str(label) if type(label) is int else normal(label)
         if key not in self._numbers:
             if not new:

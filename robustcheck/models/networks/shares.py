@@ -5,6 +5,7 @@ The payoff that has this gradient is minus the Beckmann potential, divided by th
 
 from collections.abc import Mapping, Sequence
 from itertools import chain, islice
+from math import lcm
 from typing import Any
 
 from flint import fmpq
@@ -12,7 +13,6 @@ from flint import fmpq
 from robustcheck.errors import InputError
 from robustcheck.formulas.expression import (
     HALF,
-    ONE,
     ZERO,
     Expr,
     Node,
@@ -50,8 +50,8 @@ def route_choices(network: Network, claims: Any = None, places: Sequence[int] | 
         if claims
         else [cost_at(c, ZERO).low for c in network.costs]
     )
-    unit = max(exact) / 2**80 or ONE  # Whole numbers add faster.
-    costs = [int((cost / unit).floor()) for cost in exact]
+    scale = lcm(*{int(cost.q) for cost in exact})
+    costs = [int(cost * scale) for cost in exact]  # Whole numbers add faster.
     ranked = {place: network.graph.routes(*network.pairs[place][:2], costs) for place in places}
     found: dict[int, list[Route]] = {place: [] for place in places}
     room = ALL_ROUTES + 1 if len(places) <= ALL_ROUTES and len(costs) <= ALL_ROUTES else 0

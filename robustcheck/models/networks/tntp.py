@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,19 @@ from robustcheck.models.documents import Document, plain, rational
 from robustcheck.models.files import read_text
 from robustcheck.models.networks.network import Network
 from robustcheck.models.networks.reader import from_document
+from robustcheck.models.networks.roads import MAX_LINKS
 
 FIXED = "toll_weight*toll + length_weight*length"
 COST = f"free_flow_time*(1 + b*(x/capacity)^power) + {FIXED}"
 COLUMNS = ("capacity", "length", "free_flow_time", "b", "power", "speed", "toll")
 TOTAL_TOLERANCE = fmpq(1, 10**5)  # Published totals are rounded; a larger difference means lost lines.
+MAX_TRIPS = 5_000_000  # entries of a trips file, zeros included
+MAX_LINE = 1_000_000  # characters
+MAX_METADATA = 1000  # lines
 
-Lines = list[tuple[str, str]]  # a place for messages, and the text there
+Lines = Iterator[tuple[str, str]]  # a place for messages, and the text there
 _METADATA = re.compile(r"<([^<>]*)>(.*)")
+_CONTENT = re.compile(r"^[^\S\n]*+([^\s~][^\n~]*)", re.MULTILINE)  # of a line, up to its comment
 
 
 def read_tntp(
@@ -42,13 +48,15 @@ def read_tntp(
         metadata, lines = _sections(read_text(path))
         if "NUMBER OF LINKS" not in metadata and "TOTAL OD FLOW" in metadata:
             raise InputError("this is a trips file; name the _net.tntp file, and pass this one with --trips")
-        links = list(_links(metadata, lines))
-        first_through = _whole(metadata.get("FIRST THRU NODE", "1"), "<FIRST THRU NODE>")
+        links = _links(metadata, lines)
+        first_through = _stated(metadata, "FIRST THRU NODE", 0)
         if trips is None and (trips := _beside(path, "trips")) is None:
             raise InputError("a TNTP network needs its demand: pass the _trips.tntp file with --trips")
     nodes = {link[end] for link in links for end in ("from", "to")}
     with located(str(trips)):
-        demand = _demand(*_sections(read_text(trips)), nodes)
+        if (text := read_text(trips)).count(":") > MAX_TRIPS:
+            raise InputError(f"there are too many trips (the limit is {MAX_TRIPS:,})")
+        demand = _demand(*_sections(text), nodes)
     weights = {
         "toll_weight": metadata.get("TOLL FACTOR", 0) if toll_weight is None else plain(toll_weight),
         "length_weight": metadata.get("DISTANCE FACTOR", 0)
@@ -84,22 +92,27 @@ def _beside(path: Path, part: str) -> Path | None:
 
 
 def _lines(text: str) -> Lines:
-    stripped = (line.partition("~")[0].strip() for line in text.split("\n"))
-    return [(f"line {number}", line) for number, line in enumerate(stripped, 1) if line]
+    number, counted = 1, 0
+    for found in _CONTENT.finditer(text):
+        number, counted = number + text.count("\n", counted, found.start()), found.start()
+        if len(found[1]) > MAX_LINE:
+            raise InputError(f"line {number} is too long (the limit is {MAX_LINE:,} characters)")
+        yield f"line {number}", found[1].rstrip()
 
 
 def _sections(text: str) -> tuple[dict[str, str], Lines]:
+    """The header, and the lines after it."""
     metadata: dict[str, str] = {}
     lines = _lines(text)
-    for index, (place, line) in enumerate(lines):
+    for place, line in islice(lines, MAX_METADATA):
         if not (found := _METADATA.fullmatch(line)):
             raise InputError(
                 f"{place}: expected '<KEY> value' or <END OF METADATA>, not '{shorten(line)}'"
                 " (a comment starts with ~)"
             )
-        key, value = " ".join(found[1].upper().split()), found[2].strip()
+        key, value = " ".join(found[1].upper().replace("THROUGH", "THRU").split()), found[2].strip(" \t;")
         if key == "END OF METADATA":
-            return metadata, lines[index + 1 :]
+            return metadata, lines
         if metadata.setdefault(key, value) != value:
             raise InputError(f"{place}: <{shorten(key)}> is given twice")
     raise InputError("this is not a whole TNTP file: <END OF METADATA> is missing")
@@ -126,32 +139,45 @@ def _whole(word: str, place: str) -> int:
     return int(value)
 
 
-def _links(metadata: dict[str, str], lines: Lines) -> Iterator[Document]:
-    rows = [(place, row.split()) for place, line in lines for row in line.split(";") if row.strip()]
-    for place, fields in rows:
-        if len(fields) < 7:
-            raise InputError(
-                f"{place}: expected the fields init, term, {', '.join(COLUMNS)} and type, separated by"
-                f" spaces or tabs; found {len(fields)}"
-            )
-        if len(fields) != len(rows[0][1]):
-            raise InputError(f"{place}: this link has {len(fields)} fields, the first has {len(rows[0][1])}")
-        link: Document = {"from": _whole(fields[0], place), "to": _whole(fields[1], place), "toll": "0"}
-        link |= {name: word for name, word in zip(COLUMNS, fields[2:], strict=False) if name != "speed"}
-        values = {name: _number(link[name], f"{place}, {name}") for name in COLUMNS if name in link}
-        if negative := [name for name in ("capacity", "free_flow_time", "b", "power") if values[name] < 0]:
-            raise InputError(f"{place}: {negative[0]} is negative")
-        if not values["b"] or not values["free_flow_time"]:  # The capacity is then unused, and may be 0.
-            link = {name: link[name] for name in link if name not in ("capacity", "b", "power")}
-            link["cost"] = f"free_flow_time + {FIXED}"
-        elif not values["capacity"]:
-            raise InputError(f"{place}: the capacity is 0, so the cost is undefined")
-        yield link
-    stated = _whole(metadata.get("NUMBER OF LINKS", str(len(rows))), "<NUMBER OF LINKS>")
-    if stated != len(rows) or not rows:
+def _stated(metadata: dict[str, str], key: str, default: int) -> int:
+    """A whole number in the header, where a blank or −1 stands for one that is not known."""
+    return default if metadata.get(key, "") in ("", "-1") else _whole(metadata[key], f"<{key}>")
+
+
+def _links(metadata: dict[str, str], lines: Lines) -> list[Document]:
+    found = ((place, row) for place, line in lines for row in line.split(";") if row.strip())
+    rows = list(islice(found, MAX_LINKS + 1))
+    if not 0 < len(rows) <= MAX_LINKS:
+        raise InputError(f"expected between 1 and {MAX_LINKS:,} links after <END OF METADATA>")
+    width = len(rows[0][1].split())
+    links = [_link(place, row.split(), width) for place, row in rows]
+    stated = _stated(metadata, "NUMBER OF LINKS", len(rows))
+    if stated != len(rows):
         raise InputError(
             f"<NUMBER OF LINKS> is {stated:,}, but the file lists {len(rows):,}; is it truncated?"
         )
+    return links
+
+
+def _link(place: str, fields: list[str], width: int) -> Document:
+    if len(fields) < 7:
+        raise InputError(
+            f"{place}: expected the fields init, term, {', '.join(COLUMNS)} and type, separated by"
+            f" spaces or tabs; found {len(fields)}"
+        )
+    if len(fields) != width:
+        raise InputError(f"{place}: this link has {len(fields)} fields, the first has {width}")
+    link: Document = {"from": _whole(fields[0], place), "to": _whole(fields[1], place), "toll": "0"}
+    link |= {name: word for name, word in zip(COLUMNS, fields[2:], strict=False) if name != "speed"}
+    values = {name: _number(link[name], f"{place}, {name}") for name in COLUMNS if name in link}
+    if negative := [name for name in ("capacity", "free_flow_time", "b", "power") if values[name] < 0]:
+        raise InputError(f"{place}: {negative[0]} is negative")
+    if not values["b"] or not values["free_flow_time"]:  # The capacity is then unused, and may be 0.
+        link = {name: link[name] for name in link if name not in ("capacity", "b", "power")}
+        link["cost"] = f"free_flow_time + {FIXED}"
+    elif not values["capacity"]:
+        raise InputError(f"{place}: the capacity is 0, so the cost is undefined")
+    return link
 
 
 def _demand(metadata: dict[str, str], lines: Lines, nodes: set[int]) -> list[list[Any]]:

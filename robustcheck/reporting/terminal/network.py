@@ -1,11 +1,11 @@
 """A network certificate in words."""
 
 from collections import Counter
-from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.errors import shorten
-from robustcheck.reporting.networks import best_routes, decimal, most_fragile, outwards
+from robustcheck.reporting.decimals import decimal, outwards
+from robustcheck.reporting.networks import best_routes, most_fragile
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, show
 
 SHOWN_PAIRS = 8
@@ -45,11 +45,11 @@ def _evidence(certificate: Certificate) -> list[str]:
 def _accuracy(certificate: Certificate) -> str:
     if (gap := certificate.claims["relative_gap"]) == "0":
         return "The equilibrium is exact."
-    return f"The flow has a proved relative gap of at most {decimal(gap, ROUND_CEILING, 2)}."
+    return f"The flow has a proved relative gap of at most {decimal(gap, up=True, digits=2)}."
 
 
 def _lower(exact: str) -> str:
-    return exact if len(exact) <= 7 else decimal(exact, ROUND_FLOOR, 5)
+    return exact if len(exact) <= 7 else decimal(exact, up=False, digits=5)
 
 
 def _between(ends: list[str]) -> str:
@@ -75,7 +75,7 @@ def _tied(certificate: Certificate, places: list[int]) -> str:
     for place in places[:SHOWN_PAIRS]:
         most = certificate.claims["pairs"][place]["gap_upper"]
         rows.append(
-            [*_pair(certificate, place), "0" if most == "0" else f"≤ {decimal(most, ROUND_CEILING, 2)}"]
+            [*_pair(certificate, place), "0" if most == "0" else f"≤ {decimal(most, up=True, digits=2)}"]
         )
     return columns(["pair", "demand", "cost", "gap"], rows, len(places))
 

@@ -1,15 +1,12 @@
 """All link costs at once, in floating point."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
-from robustcheck.errors import InputError
 from robustcheck.formulas.expression import Expr, Node, walk
-from robustcheck.formulas.floats import _FUNCTIONS, _JOINS
+from robustcheck.formulas.floats import operate
 from robustcheck.formulas.reals import to_float
 
 Shape = tuple[tuple[str, tuple[int, ...]], ...]  # each operation, with the earlier results that it takes
@@ -37,13 +34,6 @@ class LinkCosts:
         return np.clip(np.nan_to_num(costs, nan=LARGEST), 0, LARGEST)
 
 
-def _float(value: fmpq) -> float:
-    try:
-        return int(value.p) / int(value.q)
-    except OverflowError:
-        raise InputError("a number in a link's cost is too large for floating point") from None
-
-
 def _shape(cost: Expr) -> tuple[Shape, list[float]]:
     steps: list[tuple[str, tuple[int, ...]]] = []
     numbers: list[float] = []
@@ -52,7 +42,7 @@ def _shape(cost: Expr) -> tuple[Shape, list[float]]:
     def place(part: Expr) -> int:
         if isinstance(part, Node) and not part.constant:
             return places[part]
-        numbers.append(to_float(part) if isinstance(part, Node) else _float(part))
+        numbers.append(to_float(part))
         steps.append(("number", ()))
         return len(steps) - 1
 
@@ -78,5 +68,5 @@ def _run(shape: Shape, numbers: np.ndarray, flows: np.ndarray) -> Any:
         elif op == "pow":
             results.append(np.power(*args))
         else:
-            results.append(reduce(_JOINS[op], args) if op in _JOINS else _FUNCTIONS[op](args[0]))
+            results.append(operate(op, args))
     return results[-1]

@@ -15,7 +15,7 @@ from scipy.sparse import vstack
 from robustcheck.errors import InputError
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.networks.network import Network
-from robustcheck.search.networks.balance import Balancer
+from robustcheck.search.networks.balance import balanced
 from robustcheck.search.networks.costs import LinkCosts
 from robustcheck.search.networks.shortest import ShortestRoutes
 
@@ -55,18 +55,22 @@ def solve(network: Network, costs: LinkCosts, progress: Callable[[float], None] 
     if not 1e-100 < to_float(network.total_demand) < 1e100:
         raise InputError("the total demand must lie between 1e-100 and 1e100; change the unit of flow")
     demands = np.array([int(pair.demand.p) / int(pair.demand.q) for pair in network.pairs])
-    shortest, balancer, everyone = ShortestRoutes(network), Balancer(), np.arange(len(demands))
+    shortest, everyone = ShortestRoutes(network), np.arange(len(demands))
     shortest.update(costs(np.zeros(len(network.costs))))
     best = current = Assignment(shortest.routes(everyone), everyone, np.maximum(demands, 1e-300))
-    least, stalled, sweeps, previous = np.inf, 0, SWEEPS, np.inf
+    least_excess = least = previous = np.inf
+    stalled, sweeps, most_routes = 0, SWEEPS, 0
     for _ in range(ROUNDS):
         link_costs = costs(current.link_flows())
         cheapest, route_costs = shortest.update(link_costs), current.routes @ link_costs
-        spent = current.flows @ route_costs
-        gap = current.flows @ np.abs(route_costs - cheapest[current.pairs]) / spent if spent else 0.0
-        stalled = 0 if gap < 0.7 * least else stalled + 1
-        if gap < least:
-            best, least = current, gap
+        excess = current.flows @ np.abs(route_costs - cheapest[current.pairs])
+        gap = excess / (current.flows @ route_costs) if excess else 0.0
+        # Progress is judged by the excess: the relative gap stays near 1 while a steep cost comes down.
+        growing = len(current.flows) > most_routes and least > ENOUGH
+        stalled = 0 if excess < 0.7 * least_excess or growing else stalled + 1
+        most_routes, least = max(most_routes, len(current.flows)), min(least, gap)
+        if excess < least_excess:
+            best, least_excess = current, excess
         if least <= TARGET or stalled >= (2 if least <= ENOUGH else PATIENCE):
             break
         if progress:
@@ -82,12 +86,12 @@ def solve(network: Network, costs: LinkCosts, progress: Callable[[float], None] 
         if gap > previous / 5 and gap < 1e-4:  # The routes have settled, and the sweeps are what is slow.
             sweeps = min(2 * sweeps, 64 * SWEEPS)
         previous = gap
-        _shift(current, costs, balancer, sweeps, demands.sum())
+        _shift(current, costs, sweeps, demands.sum())
         current = current.only(np.flatnonzero(current.flows > 0))
     return best
 
 
-def _shift(assignment: Assignment, costs: LinkCosts, balancer: Balancer, sweeps: int, total: float) -> None:
+def _shift(assignment: Assignment, costs: LinkCosts, sweeps: int, total: float) -> None:
     """Newton steps on the routes at hand. Slopes are secants, so kinks and roots need no special care."""
     swaps, minor, major = assignment.swaps()
     flows = assignment.link_flows()
@@ -97,7 +101,7 @@ def _shift(assignment: Assignment, costs: LinkCosts, balancer: Balancer, sweeps:
         reach = np.maximum(np.abs(change), 1e-7 * flows + 1e-12 * total)
         left, right = np.maximum(flows - reach / 2, 0), np.minimum(flows + reach / 2, total)
         slope = np.maximum(costs(right) - costs(left), 0) / np.maximum(right - left, 1e-300)
-        shifted, moved = balancer(swaps, minor, major, slope, here, assignment.flows, sweeps)
+        shifted, moved = balanced(swaps, minor, major, slope, here, assignment.flows, sweeps)
         direction = moved @ swaps
         length = _step_length(costs, flows, direction, here @ direction)
         assignment.flows = (

@@ -6,7 +6,7 @@ from typing import Any
 from flint import nmod_mat
 
 from robustcheck.check.networks.flows import Enclosure
-from robustcheck.check.networks.ties import MAX_SWAPS, Cycle, Cycles, Swap
+from robustcheck.check.networks.ties import MAX_ENTRIES, MAX_SWAPS, Cycle, Cycles, Swap
 from robustcheck.errors import InvalidCertificate
 from robustcheck.search.networks.solver import Assignment
 
@@ -15,11 +15,16 @@ _PRIME = 2**61 - 1  # Independence modulo a prime implies independence.
 
 def propose(enclosure: Enclosure, assignment: Assignment) -> list[Any]:
     """The `ties` of a witness: those that the checker accepts."""
-    cycles, places = Cycles(enclosure), {o: k for k, o in enumerate(enclosure.flow.network.origins)}
+    try:
+        cycles = Cycles(enclosure)
+    except InvalidCertificate:  # There are more than the checker takes.
+        return []
+    places = {origin: k for k, origin in enumerate(cycles.network.origins)}
     offered, found = _swaps(cycles, assignment), []
     widths = [link.most_flow - link.least_flow for link in enclosure.bounds]
     for group in {id(group): group for group in cycles.group.values()}.values():
         varying, swaps = sorted(cycles.varying(group), key=widths.__getitem__), offered.get(id(group), [])
+        swaps = swaps[: MAX_ENTRIES // (len(varying) + 1)]
         signs = _signs([cycle for _, cycle in swaps], varying)
         pivots = [varying[k] for k in _independent_columns(signs)]
         if len(pivots) <= MAX_SWAPS:

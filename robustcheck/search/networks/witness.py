@@ -1,5 +1,7 @@
 """Writes a flow, and the bounds that its gap implies, in the form that the checker reads."""
 
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from math import floor, log10
 from typing import Any
 
@@ -45,7 +47,24 @@ def _steps(graph: Graph, carried: dict[int, int]) -> list[Any]:
             onward[graph.tails[link]] -= 1
             if not onward[graph.tails[link]]:
                 ready.append(graph.tails[link])
-    return steps + [[link, str(carried[link])] for links in arriving.values() for link in links]  # on cycles
+    return _steps(graph, _without_cycles(graph, carried)) if arriving else steps
+
+
+def _without_cycles(graph: Graph, carried: dict[int, int]) -> dict[int, int]:
+    """Two routes may cross free links in opposite directions. What then goes round in a circle is dropped."""
+    while True:
+        between = {(graph.tails[link], graph.heads[link]): link for link in carried}
+        order: TopologicalSorter[int] = TopologicalSorter()
+        for tail, head in between:
+            order.add(head, tail)
+        try:
+            order.prepare()
+        except CycleError as error:
+            cycle = {between[ends] for ends in pairwise(error.args[1])}
+            least = min(carried[link] for link in cycle)
+            carried = {k: rest for k, amount in carried.items() if (rest := amount - least * (k in cycle))}
+        else:
+            return carried
 
 
 def link_bounds(flow: Flow, gap: int, costs: LinkCosts) -> list[Bounds]:
