@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from robustcheck.cli.learning import learning_options
 from robustcheck.cli.options import at_option, json_option, norm_option, refuse_overwriting, takes_model
 from robustcheck.errors import InputError
 
@@ -16,19 +17,7 @@ from robustcheck.errors import InputError
     "--steps", type=int, help="Iterates per run (default 2,000 for a game, 100,000 for a recursion)."
 )
 @click.option("--seed", type=int, default=0, help="The same seed gives the same runs (default 0).")
-@click.option("--step-size", metavar="NUMBER", help="γ (default: one that the guarantee covers).")
-@click.option("--step-exponent", metavar="Q", help="Vanishing steps γ/t^Q (default 0).")
-@click.option("--noise", metavar="NUMBER", help="The size of the noise (default 1; 0 for payoff feedback).")
-@click.option("--distribution", metavar="gaussian|uniform|sign", help="The shape of the noise.")
-@click.option("--regularizer", metavar="euclidean|entropy|sqrt", help="Or a kernel, as a formula in x.")
-@click.option("--two-sided", is_flag=True, default=None, help="On a box, apply the kernel at both bounds.")
-@click.option("--feedback", metavar="gradient|payoff|exact", help="What the players observe.")
-@click.option("--algorithm", metavar="ftrl|mirror-descent|learner", help="The update (default ftrl).")
-@click.option("--start", metavar="POINT", help="The first action.")
-@click.option("--dual-start", metavar="SCORES", help="The first scores, in place of --start.")
-@click.option("--radius", metavar="NUMBER", help="The first sampling radius of payoff feedback.")
-@click.option("--radius-exponent", metavar="P", help="The radius falls like 1/t^P (default 1/4).")
-@click.option("--pivot", metavar="POINT", help="The inner point towards which samples are pulled.")
+@learning_options("default: one that the guarantee covers", "ftrl|mirror-descent|learner")
 @click.option("--step", metavar="FORMULA", help="The learner's step size in n (default 1/n).")
 @click.option(
     "--updates", metavar="SCHEDULE", help="Which of the learner's players updates (default uniform)."

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from robustcheck.cli.learning import learning_options
 from robustcheck.cli.options import at_option, norm_option, refuse_overwriting, takes_model
 
 
@@ -26,11 +27,7 @@ from robustcheck.cli.options import at_option, norm_option, refuse_overwriting, 
 @click.option("--steps", type=int, help="Iterates per run (default 2,000; 20,000 for a recursion).")
 @click.option("--seed", type=int, help="The same for every cell (default 0).")
 @click.option("--tolerance", type=float, help="How close counts as converged (default 0.05).")
-@click.option("--step-size", metavar="NUMBER", help="γ (default 0.1).")
-@click.option("--noise", metavar="NUMBER", help="The size of the noise (default 1).")
-@click.option("--regularizer", metavar="euclidean|entropy|sqrt", help="Or a kernel, as a formula in x.")
-@click.option("--feedback", metavar="gradient|payoff|exact", help="What the players observe.")
-@click.option("--start", metavar="POINT", help="The first action.")
+@learning_options("default 0.1")
 def command(model: Any, grid: tuple[str, ...], **options: Any) -> None:
     """Map verdicts and margins over a grid of parameters, for any kind of model.
 
