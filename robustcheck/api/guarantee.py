@@ -1,14 +1,14 @@
 """Which step size and which start make learning converge, and how surely."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq
 
 from robustcheck.api.load import load_game
 from robustcheck.api.result import Result
 from robustcheck.check.certificate import Certificate
-from robustcheck.errors import InputError
+from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.dynamics import default_regularizer
 from robustcheck.models.learning.setup import Setup, setup_of
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from robustcheck.simulation.game_checks import Plan
 
 MOST_TRIED = 4  # robust equilibria, when looking for the one that a given start leads to
+
+
+class Candidate(NamedTuple):
+    """A certified point: its claims, and its exact coordinates or those of its enclosure's centre."""
+
+    claims: Document
+    at: Any
+    enclosure: Document | None = None
 
 
 def guarantee(
@@ -41,7 +49,8 @@ def guarantee(
     setup = setup_of(**learning | {"regularizer": learning.get("regularizer") or default_regularizer(game)})
     known = model if isinstance(model, Certificate) and not parameters else None
     if at is None and known and known.kind in ("point", "learning"):
-        at = known.question["point"]
+        at, enclosure = known.question["point"], known.question.get("enclosure")
+        return Result.of(certify_learning(game, at, setup, confidence, tolerance, enclosure))
     if at is not None or game.point is not None:
         return Result.of(certify_learning(game, at, setup, confidence, tolerance))
     if not (known and known.kind == "equilibria"):
@@ -49,44 +58,41 @@ def guarantee(
 
         known = find(game, robust_only=True)
         known = known if known.claims["equilibria"] else find(game)
-    if not (points := [point for point in _points(known) if "radius" not in point[0]]):
-        raise InputError(
-            "no robust equilibrium was found, nor another with exact coordinates; "
-            "name a point, as in --at x=1,y=0"
-        )
+    if not (points := _points(known)):
+        raise Undecided("no equilibrium was found; name a point, as in --at x=1,y=0")
     return Result.of(_first_guarantee(game, points, setup, confidence, tolerance)[1])
 
 
-def _points(certificate: Certificate) -> list[tuple[Document, Any]]:
-    """The claims and exact coordinates of each certified point: the robust ones first, by falling margin."""
+def _points(certificate: Certificate) -> list[Candidate]:
+    """The certified points: the robust ones first, exact before enclosed, and then by falling margin."""
     if certificate.kind == "point":
-        return [(certificate.claims, certificate.question["point"])]
+        return [Candidate(certificate.claims, certificate.question["point"])]
     found = []
     for claims, witness in zip(
         certificate.claims["equilibria"], certificate.witness["equilibria"], strict=True
     ):
-        at = witness.get("point", claims.get("strategies"))
+        at = witness.get("point") or witness.get("centre") or claims.get("strategies")
         if certificate.model.kind == "game":
             names = zip(certificate.model.variable_names, at or (), strict=False)
             at = claims["point"] | {k: x for own, action in names for k, x in zip(own, action, strict=True)}
-        found.append((claims, at))
+        enclosure = {key: x for key, x in witness.items() if key != "centre"} if "centre" in witness else None
+        found.append(Candidate(claims, at, enclosure))
 
-    def firmness(entry: tuple[Document, Any]) -> tuple[bool, fmpq]:
-        lower = entry[0].get("margin", {}).get("lower", "0")
-        return lower == "inf", fmpq(0 if lower == "inf" else lower)
+    def firmness(point: Candidate) -> tuple[bool, bool, bool, fmpq]:
+        lower = point.claims.get("margin", {}).get("lower", "0")
+        robust = point.claims["verdict"] == "robust"
+        return robust, robust and not point.enclosure, lower == "inf", fmpq(0 if lower == "inf" else lower)
 
     return sorted(found, key=firmness, reverse=True)
 
 
 def _first_guarantee(
-    game: Any, points: list[tuple[Document, Any]], setup: Setup, confidence: Any = None, tolerance: Any = None
+    game: Any, points: list[Candidate], setup: Setup, confidence: Any = None, tolerance: Any = None
 ) -> tuple[Document, Certificate]:
     """The first robust point for which some probability is proved, or else the first point."""
-    tried = []
-    for claims, at in [point for point in points if point[0]["verdict"] == "robust"][:MOST_TRIED] or points[
-        :1
-    ]:
-        tried.append((claims, certify_learning(game, at, setup, confidence, tolerance)))
+    tried, robust = [], [point for point in points if point.claims["verdict"] == "robust"]
+    for claims, at, enclosure in robust[:MOST_TRIED] or points[:1]:
+        tried.append((claims, certify_learning(game, at, setup, confidence, tolerance, enclosure)))
         if tried[-1][1].claims.get("probability", "0") != "0":
             return tried[-1]
     return tried[0]
@@ -98,9 +104,9 @@ def plan(game: Any, certificate: Certificate, setup: Setup, norm: str) -> "Plan"
     from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE
 
     points = _points(certificate)
-    if setup.step_size is None and not (points and points[0][0]["verdict"] == "robust"):
+    if setup.step_size is None and not (points and points[0].claims["verdict"] == "robust"):
         setup = setup.changed(step_size=DEFAULT_STEP_SIZE)
-    if not points or "radius" in points[0][0]:  # A guarantee needs exact coordinates.
-        return Plan.of(game, setup, points[0][0] if points else None, None, norm)
+    if not points:
+        return Plan.of(game, setup, None, None, norm)
     claims, learning = _first_guarantee(game, points, setup)
     return Plan.of(game, setup, claims, learning, norm)

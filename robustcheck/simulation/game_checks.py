@@ -4,7 +4,7 @@ A finding says "contradicts" only when a true claim would give such runs with a 
 Closeness is always the largest distance over a stretch of steps, since one iterate can sit on x* by luck.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +14,9 @@ from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import Setup
-from robustcheck.simulation.game_margins import Scene, margin_findings, real
+from robustcheck.simulation.game_margins import margin_findings
 from robustcheck.simulation.game_rates import rate_finding
+from robustcheck.simulation.game_scene import Scene, real
 from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE, play
 from robustcheck.simulation.runs import (
     CONSISTENT,
@@ -31,6 +32,7 @@ from robustcheck.simulation.runs import (
 FALSE_ALARM = 1e-6
 ROUNDING = 1e-9  # relative; a start on the region's edge is inside it
 RESTLESS = 0.05  # the share of runs that must keep straying to bear out non-convergence
+BLURRED = " Rounding is too coarse here for these runs to follow the true dynamics."
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +90,17 @@ def cross_check(plan: Plan, job: Job) -> Outcome:
         detail = f"{np.sum(~runs.finite):,} of {job.runs:,} runs overflowed or met an undefined value."
         findings.append(Finding("learning", INCONCLUSIVE, detail))
     elif "rays" in claims:
-        findings += [_exits(claims, runs)] if regions else []
-        findings += [
-            _arrival(claims["envelope"], runs, scene),
-            rate_finding(claims["rate"], runs, scene, job),
-        ]
+        tests = [_exits(claims, runs)] if regions else []
+        tests += [_arrival(claims["envelope"], runs, scene), rate_finding(claims["rate"], runs, scene, job)]
+        for test in tests:
+            blurred = test.verdict == CONTRADICTS and not scene.shows_drift(job.steps)
+            findings.append(
+                replace(test, verdict=INCONCLUSIVE, detail=test.detail + BLURRED) if blurred else test
+            )
     elif "basis" in claims:
         findings.append(_long_run(claims, runs, scene))
     else:
-        reason = claims.get(NOTE, "the point is known only by an enclosure")
+        reason = claims.get(NOTE, "they have no guarantee")
         findings.append(Finding("learning", INCONCLUSIVE, f"Nothing is proved about these runs: {reason}."))
     if plan.dynamics.scores is None:
         settings["dual_start"] = [repr(y) for y in scene.scores.tolist()]
@@ -131,7 +135,10 @@ def _arrival(envelope: Document, runs: Runs, scene: Scene) -> Finding:
     if not steps or steps > firsts[-1]:
         when = f"from step {steps:,}" if steps else "at no known step"
         return Finding("envelope", INCONCLUSIVE, f"The runs are too short: the tolerance is promised {when}.")
-    strayed = runs.worst[:, firsts >= steps].max(axis=1) > tolerance + scene.resolution
+    if scene.resolution >= scene.width > 0:
+        return Finding("envelope", INCONCLUSIVE, "The distance from the point is not known." + BLURRED)
+    tolerance += scene.resolution
+    strayed = runs.worst[:, firsts >= steps].max(axis=1) > tolerance
     event = f"were ever farther than {tolerance:.3g} from step {firsts[firsts >= steps][0]:,} on"
     return _frequency("envelope", event, strayed, envelope["probability"])
 
@@ -148,7 +155,8 @@ def _long_run(claims: Document, runs: Runs, scene: Scene) -> Finding:
     share = float(np.mean((late >= 0.9 * early) & (late > scene.resolution)))
     verdict = CONSISTENT if (share >= RESTLESS) == (claims["verdict"] == "refuted") else INCONCLUSIVE
     kick = float(scene.setup.noise * (scene.setup.step_size or 0))
-    if claims["basis"] == "proposition-3" and kick > 1e-6 * scene.width and not late.any():
+    felt = scene.plain_kernel and kick > 1e-6 * max(scene.scale, np.abs(np.asarray(runs.final_scores)).max())
+    if claims["basis"] == "proposition-3" and felt and not late.any() and scene.target_is_exact:
         verdict = CONTRADICTS  # Every step would have moved these runs.
     expected = "never" if claims["verdict"] == "refuted" else "always"
     detail = (

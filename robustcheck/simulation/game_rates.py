@@ -7,18 +7,20 @@ Where distances can be resolved, they must agree too.
 from dataclasses import replace
 
 import numpy as np
+from flint import fmpq
 
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.regularizers import X
-from robustcheck.simulation.game_margins import Scene, real
+from robustcheck.simulation.game_scene import EPSILON, Scene, real
 from robustcheck.simulation.games.play import play
 from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Finding, Job, Runs
 
 CLOSE, FAR = 1.2, 1.5  # factors between a fitted speed and the proved one
 SAMPLE = 128  # runs
-TINY = 1e-30  # a slack at which the kernel's slope has its limiting form
+SLACKS = 1e-30 / np.array([1, np.e])  # at which the kernel's slope has its limiting form
+RANGE = fmpq(10) ** 200  # of the constants that can be fitted
 
 
 def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
@@ -30,12 +32,13 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         )
         detail = f"Arrival in finite time is proved; {landed:.0%} of the runs spent their last quarter on the point."
         return Finding("rate", CONSISTENT if landed >= 0.9 else INCONCLUSIVE, detail, {"landed": landed})
-    if not len(kept) or not rate.get("constant") or job.steps < 16:
+    paces, stated = _paces(scene), (rate.get("constant") or ["0"])[0]
+    if not len(kept) or not paces or job.steps < 16 or not 1 / RANGE < fmpq(stated) < RANGE:
         return Finding(
             "rate", INCONCLUSIVE, "There is no limiting constant to fit, or too little to fit it to."
         )
-    exponent = real(rate["exponent"]) if rate["law"] == "power" else 0.0
-    predicted, paces = real(rate["constant"][0]), _paces(scene)
+    exponent, predicted = real(rate["exponent"]) if rate["law"] == "power" else 0.0, real(stated)
+    leverage = max(sum(map(abs, z.values())) / pace for z, pace in paces)  # of an error in v on a speed
 
     def fit(first: np.ndarray, since: int) -> tuple[float, float, float]:
         """The constant, its factor from the predicted one in terms of speed, and that factor's error."""
@@ -46,13 +49,9 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         slowest = speeds[speeds.mean(axis=1).argmin()]
         speed = max(float(slowest.mean()), 1e-100)
         noise = float(scene.setup.noise * (scene.setup.step_size or 0)) / np.sqrt(_clock(job.steps, scene))
-        error = (float(slowest.std()) if len(kept) >= 30 else max(float(slowest.std()), 2 * noise)) / np.sqrt(
-            len(kept)
-        )
-        slope, steeper = (
-            float(evaluate([scene.setup.regularizer.slope], {X: s})[0]) for s in (TINY, TINY / np.e)
-        )
-        constant = TINY * np.power(-slope / speed, exponent) if exponent else speed / (slope - steeper)
+        error = max(float(slowest.std()), 2 * noise * leverage * (len(kept) < 30)) / np.sqrt(len(kept))
+        slope, steeper = np.broadcast_to(evaluate([scene.setup.regularizer.slope], {X: SLACKS})[0], 2)
+        constant = SLACKS[0] * np.power(-slope / speed, exponent) if exponent else speed / (slope - steeper)
         factor = np.power(max(constant / predicted, predicted / constant), 1 / (exponent or 1))
         return float(constant), float(factor), float(error / speed)
 
@@ -69,15 +68,12 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         verdict = INCONCLUSIVE
         if factor <= CLOSE and (seen is None or 1 / FAR <= seen / (exponent or predicted) <= FAR):
             verdict = CONSISTENT
-        elif factor > FAR and error < 0.03 and scene.setup.feedback == "gradient":
-            near = runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max() <= 1e-6 * scene.width
-            moved = np.abs(np.asarray(runs.final_scores)[kept] - scene.scores).max()
-            resolved = moved > 1e-12 * job.steps * np.abs(scene.scores).max()
-            if (
-                near and resolved and abs(fit_from(job.steps // 2)[1] / factor - 1) < 0.1
-            ):  # The fit has settled.
+        elif factor > FAR and error < 0.03 and scene.setup.feedback == "gradient" and scene.plain_kernel:
+            distance = float(runs.worst[kept][:, runs.checkpoints >= job.steps // 8].max())
+            settled = scene.blur(distance) * leverage < 0.1 * real(rate["gap"][0])  # to the drift at x*
+            if settled and distance <= 1e-6 * scene.width:
                 verdict = CONTRADICTS
-    form = f"distance · t^{exponent:g}" if exponent else "−log(distance)/t"
+    form = f"largest slack · t^{exponent:g}" if exponent else "−log(distance)/t"
     detail = f"The limit of {form} is proved to be {predicted:.4g}; the runs' scores give {fitted:.4g}"
     detail += "." if seen is None else f", and their distances {'the exponent ' * bool(exponent)}{seen:.4g}."
     numbers = {
@@ -100,14 +96,13 @@ def _paces(scene: Scene) -> list[tuple[dict[int, float], float]]:
     for actions in scene.dynamics.sets:
         own = [scene.places[symbol.data] for symbol in actions.variables]
         for slack in scene.setup.regularizer.slacks(actions):
-            places, weights = (
-                [own[k] for k in slack.weights],
-                np.array(list(map(to_float, slack.weights.values()))),
-            )
-            if abs(weights @ scene.target[places] + to_float(slack.offset)) <= scene.resolution:
+            places = [own[k] for k in slack.weights]
+            weights = np.array(list(map(to_float, slack.weights.values())))
+            size = np.abs(weights) @ np.abs(scene.target[places])
+            if abs(weights @ scene.target[places] + to_float(slack.offset)) <= 4 * EPSILON * size:
                 rates[places] += weights
-    found = [(z, sum(rates[k] * x for k, x in z.items())) for z in scene.directions]
-    return [(z, pace) for z, pace in found if pace > 1e-12]
+    found = [(z, float(rates[list(z)] @ list(z.values()))) for z in scene.directions]
+    return [(z, pace) for z, pace in found if pace > 0]
 
 
 def _from_distances(distances: np.ndarray, clock: np.ndarray, exponent: float, scene: Scene) -> float | None:

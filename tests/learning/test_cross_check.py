@@ -12,6 +12,7 @@ from robustcheck.simulation.game_checks import clopper_pearson, cross_check
 from robustcheck.simulation.runs import Job
 
 JOB = Job(runs=400, steps=1500)
+UNIT, NEAR = ["0 <= x <= 1"], {"step_size": 0.1, "start": "x=1/10"}
 
 
 def planned(game, at=None, norm="2", **options):
@@ -127,3 +128,42 @@ def test_the_bound_is_within_ten_times_an_exit_frequency_near_one_percent(game):
 )
 def test_a_rate_that_the_runs_cannot_show_yet_is_not_contradicted(game, payoff, options):
     assert verdicts(planned(game("flat", payoff), feedback="exact", **options))["rate"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("constraints", "payoff", "point", "options"),
+    [
+        (UNIT, "10^16*(x/10 - x^3*10/3)", {"x": "1/10"}, {}),
+        (UNIT, "-x/100 - x^(1001/1000)", {"x": 0}, {"noise": 0.1, **NEAR}),
+        (UNIT, "-x", {"x": 0}, {"regularizer": "x*log(x) - sqrt(x)/10^20", **NEAR}),
+        (UNIT, "-x", {"x": 0}, {"regularizer": "x^2 - x - x^(99/100)", **NEAR}),
+        (UNIT, "-x", {"x": 0}, {"regularizer": "-x^(999/1000)", **NEAR}),
+        (UNIT, "(x^2 - x)/10^200", {"x": 0}, {}),
+        (UNIT, "-(x - 1/2)^2", {"x": "1/2"}, {"regularizer": "10^20*x^2", "start": "x=1/2"}),
+        (
+            ["10^17 <= x <= 10^17 + 2"],
+            "-(x - 10^17 - 1)^2",
+            {"x": "10^17 + 1"},
+            {"regularizer": "euclidean", "start": "x=10^17 + 1"},
+        ),
+        (["x/10^10 >= 0", "y/10^10 >= 0", "x + y <= 1"], "-x - y", {"x": 0, "y": 0}, {}),
+        (["x/10^14 >= 0", "y/10^14 >= 0", "x + y <= 1"], "-x - y", {"x": 0, "y": 0}, {}),
+    ],
+)
+def test_what_floats_cannot_follow_is_no_contradiction(constraints, payoff, point, options):
+    player = {"variables": list(point), "constraints": constraints, "payoff": payoff}
+    model = robustcheck.load({"players": {"a": player}, "point": point})
+    assert "contradicts" not in verdicts(planned(model, **options), Job(64, 2000)).values()
+
+
+@pytest.mark.parametrize(
+    ("table", "point", "options"),
+    [
+        ([[7e17, -3e17], [-14e17, 6e17]], [["3/10", "7/10"]] * 2, {}),
+        ([[10**17 + 1, 10**17], [10**17, 10**17 + 1]], [0, 0], {}),
+        ([[1, 0], [0, 1]], [0, 0], {"dual_start": [10**17 + 3, 10**17] * 2}),
+    ],
+)
+def test_a_gap_that_is_lost_in_rounding_is_no_contradiction(table, point, options):
+    model = robustcheck.game([table, np.transpose(table).tolist()], point=point)
+    assert "contradicts" not in verdicts(planned(model, **options), Job(64, 2000)).values()

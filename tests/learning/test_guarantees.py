@@ -242,3 +242,44 @@ def test_command(tmp_path):
     assert run("verify", path).exit_code == 0
     assert run("guarantee", "cournot", "--at", "q=[1,1,1]").exit_code == 1
     assert run("guarantee", "cournot", "--noise", "loud").exit_code == 2
+
+
+def test_a_power_laws_constant_is_not_said_of_the_distance():
+    """With two rivals that tie, the distance is twice the largest slack."""
+    model = robustcheck.game([np.array([1, 0, 0])], point=[0])
+    options = {"regularizer": "sqrt", "feedback": "exact", "step_size": 1, "dual_start": 0}
+    result, last = (
+        guarantee(model, **options),
+        robustcheck.simulate(model, runs=1, steps=1000, **options).final[0],
+    )
+    assert real(result.rate["constant"][0]) == 1
+    assert (1 - last[0], last[1]) == pytest.approx((2e-6, 1e-6), rel=0.01)
+    assert "the distance falls like 1/t^2, and the largest slack" in " ".join(str(result).split())
+
+
+def test_a_constant_too_large_to_hold_is_left_out(game):
+    rate = guarantee(game("coordination"), regularizer="-x^(1 - 1/10^7)").rate
+    assert (rate["law"], rate["exponent"], rate["constant"]) == ("power", "10000000", None)
+
+
+def test_a_start_beyond_floating_point(game):
+    assert guarantee(game("coordination"), dual_start=["10^400", 0] * 2).verdict == "converges"
+
+
+def test_payoff_feedback_has_a_size_limit():
+    with pytest.raises(InputError, match="limited to 500 variables, not 501"):
+        guarantee(robustcheck.game([-np.arange(501)], point=[0]), feedback="payoff")
+
+
+def test_an_open_start_is_not_blamed(game):
+    assert "may have a kink" in " ".join(str(guarantee(game("flat", "-abs(x)"))).split())
+
+
+@pytest.mark.parametrize(("bound", "distance"), [(2, "(x - 2)"), (5, "(5 - x)")])
+def test_lampertis_limit_at_either_bound_of_a_shifted_box(bound, distance):
+    """The lead is about 1/√r and the drift 3√r."""
+    player = {"variables": ["x"], "constraints": ["2 <= x <= 5"], "payoff": f"-2*{distance}^(3/2)"}
+    model = robustcheck.load({"players": {"a": player}, "point": {"x": bound}})
+    for step, verdict in ((1.4, "converges"), (1.6, "refuted")):
+        result = guarantee(model, regularizer="sqrt", two_sided=True, noise=2, step_size=step)
+        assert (result.verdict, result.limit) == (verdict, ["3", "3"])

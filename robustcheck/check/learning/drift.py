@@ -1,7 +1,7 @@
 """How fast each lead grows on average while play stays near x*, and how noisy its steps are."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -74,14 +74,14 @@ class Drift:
     @cached_property
     def _parts(self) -> list[list[tuple[Interval, Expr]]]:
         """Each drift as Σ weight · formula. SPSA may take each formula at a point of its own."""
-        found = []
+        found, weight = [], cache(bounds)
         for i, (player, corner) in enumerate(
             zip(self.dynamics.game.as_formulas().players, self.corners, strict=True)
         ):
             basis = self.dynamics.samplers[i].basis if self.sampled else ()
             slopes = [inner(w, player.gradient) for w in basis]
             for z in (ray.direction for ray in corner.rays):
-                parts = [(bounds(-inner(z, w)), slope) for w, slope in zip(basis, slopes, strict=True)]
+                parts = [(weight(-inner(z, w)), slope) for w, slope in zip(basis, slopes, strict=True)]
                 whole = [(Interval(-ONE, -ONE), inner(z, player.gradient))]
                 found.append([part for part in parts if part[0].magnitude] if self.sampled else whole)
         return found
@@ -99,6 +99,7 @@ class Drift:
                 cells = [half for cell in cells for half in halves(cell, loose[k % len(loose)])]
         all_ranges = list(map(Ranges, cells))
 
+        @cache
         def hull(formula: Expr) -> Interval:
             lows, highs = zip(*(ranges(formula) for ranges in all_ranges), strict=True)
             return Interval(min(lows), max(highs))
@@ -115,13 +116,22 @@ class Drift:
             return [NEG_INF] * len(self._parts), [INF] * len(players)
         return drifts, payoffs
 
+    @cached_property
+    def _samples(self) -> list[list[Interval]]:
+        """For each player and variable, the range of pivot ± reach · w."""
+        found, size = [], cache(bounds)
+        for pivot, reach, basis in self.dynamics.samplers:
+            rooms = [ZERO] * len(pivot)
+            for k, entry in (pair for w in basis for pair in w.items()):
+                rooms[k] = max(rooms[k], reach * size(entry).magnitude)
+            found.append([bounds(p).plus(Interval(-r, r)) for p, r in zip(pivot, rooms, strict=True)])
+        return found
+
     def _widened(self, box: dict[Node, Interval], i: int, pull: fmpq) -> dict[Node, Interval]:
         """A box around every action that player i samples from `box` when δ/reach <= pull."""
-        pivot, reach, basis = self.dynamics.samplers[i]
-        found = {}
+        found, basis = {}, self.dynamics.samplers[i].basis
         for k, (symbol, side) in enumerate(box.items()):
-            room = reach * max((bounds(w[k]).magnitude for w in basis if k in w), default=ZERO)
-            far = side.scaled(1 - pull).plus(bounds(pivot[k]).plus(Interval(-room, room)).scaled(pull))
+            far = side.scaled(1 - pull).plus(self._samples[i][k].scaled(pull))
             wide = Interval(min(side.low, far.low), max(side.high, far.high))
             found[symbol] = wide.meet(self.corners[i].sides[k]) if basis else side
         return found

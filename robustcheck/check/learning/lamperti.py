@@ -80,7 +80,7 @@ def _returns(dynamics: Dynamics, player: Player, side: Expr) -> bool:
     far = whole
     if dynamics.setup.distribution == "gaussian":  # It can cross any bounded stretch in one step.
         limits = list(map(bounds, player.actions.limits[0]))
-        sliver = (limits[1].low - limits[0].high) / 2**20
+        sliver = (whole.high - whole.low) / 2**20
         far = (limits[1] if side == 1 else limits[0]).plus(Interval(-sliver, sliver)).meet(whole)
     return holds_on({symbol: whole}, bounded, CELLS) and holds_on(
         {symbol: far}, lambda cell: enclose(drift, cell).low >= ZERO, CELLS

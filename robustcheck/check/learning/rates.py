@@ -14,6 +14,7 @@ from robustcheck.formulas.reals import bounds, rounded
 from robustcheck.models.documents import Document
 
 MAX_STEPS = 10**30
+MAX_CONSTANT_BITS = 10_000
 
 
 def pair(value: Interval) -> list[str]:
@@ -44,10 +45,12 @@ def rate(corners: Sequence[Corner], kernel: Kernel, step: fmpq) -> Document:
         return {"law": "geometric", "gap": pair(gap), "constant": pair(speed)}
     if b:
         return {"law": "other", "gap": pair(gap)}
+    found: Document = {"law": "power", "gap": pair(gap), "exponent": str(-1 / a), "constant": None}
     simple = all(len(ray.steepness) == 1 for ray in rays)
-    constant = Interval(_value(power(speed.high, 1 / a)).low, _value(power(speed.low, 1 / a)).high)
-    found = {"law": "power", "gap": pair(gap), "exponent": str(-1 / a)}
-    return found | {"constant": pair(constant) if simple else None}
+    if simple and max(speed.low.height_bits(), speed.high.height_bits()) <= -a * MAX_CONSTANT_BITS:
+        ends = Interval(_value(power(speed.high, 1 / a)).low, _value(power(speed.low, 1 / a)).high)
+        found["constant"] = pair(ends)
+    return found
 
 
 def _value(number: Expr) -> Interval:

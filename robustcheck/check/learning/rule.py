@@ -21,6 +21,10 @@ NO_REGION = (
     "no region around the point was found that holds the start and on which every move is proved to lose; "
     "start closer, or leave the start open"
 )
+NO_START = (
+    "no region around the point was found on which every move is proved to lose; the payoff may have a kink "
+    "there, or the step and start that the noise calls for may lie beyond 10^±250"
+)
 NO_REGION_MD = "mirror descent is covered only where bounded noise cannot undo a step; use FTRL"
 LOW_BOUND = "the proved probability is below the confidence; take a smaller step or start closer"
 NOT_ROBUST = (
@@ -38,7 +42,7 @@ class Question(NamedTuple):
 
 def read_question(game: Any, question: Document) -> Question:
     require(game.kind in ("game", "finite"), "learning guarantees are about games")
-    question = table(question, "question", ("point", "learning", "tolerance"), ("confidence",))
+    question = table(question, "question", ("point", "learning", "tolerance"), ("confidence", "enclosure"))
     confidence = rational(question["confidence"], "confidence") if "confidence" in question else None
     if confidence is not None and not 0 < confidence <= 1 - fmpq(1, 10**9):
         raise InputError("confidence must be above 0 and at most 0.999999999, as in 0.99")
@@ -52,6 +56,13 @@ def read_question(game: Any, question: Document) -> Question:
 def derive(game: Any, question: Document, witness: Document) -> Document:
     asked = read_question(game, question)
     witness, equilibrium = table(witness, "witness", ("point",), ("region",)), "undecided"
+    if "enclosure" in question:
+        from robustcheck.check.learning.enclosures import enclosed_claims
+
+        require(witness == {"point": {}}, "an enclosed equilibrium takes no witness")
+        return enclosed_claims(asked.dynamics, asked.profile, question["enclosure"]) | located_at(
+            game, asked.profile
+        )
     try:
         players = standings(asked.dynamics, asked.profile, witness["point"])
         equilibrium = decisive(players).verdict
@@ -79,7 +90,8 @@ def _decide(asked: Question, players: Sequence[Standing], region: Any) -> Docume
     basin = Basin(dynamics, players)
     if region is None:
         noisy = dynamics.setup.noise or dynamics.setup.feedback == "payoff"
-        raise Undecided(NO_REGION_MD if noisy and any(basin.eager) else NO_REGION)
+        reason = NO_START if dynamics.scores is None else NO_REGION
+        raise Undecided(NO_REGION_MD if noisy and any(basin.eager) else reason)
     claims = basin.claims(region, tolerance)
     claims = {"basis": "theorem-4" if dynamics.setup.feedback == "payoff" else "theorem-2", **claims}
     if (probability := fmpq(claims["probability"])) > 0 and probability >= (confidence or 0):

@@ -20,6 +20,8 @@ from robustcheck.models.learning.setup import Setup
 if TYPE_CHECKING:
     from robustcheck.models.games.finite import FiniteGame
 
+MAX_SAMPLED = 500  # variables of a set that is no box, whose basis has the square of this many entries
+
 
 def action_sets(game: "Game | FiniteGame") -> list[ActionSet]:
     """Each player's set. A finite game's are its simplices."""
@@ -77,6 +79,8 @@ class Dynamics:
         found = []
         for i, (name, actions) in enumerate(zip(self.game.player_names, self.sets, strict=True)):
             with located(f"player {name}"):
+                if (size := len(actions.variables)) > MAX_SAMPLED and actions.shape != "box":
+                    raise InputError(f"payoff feedback is limited to {MAX_SAMPLED} variables, not {size:,}")
                 found.append(sampler(actions, pivots[i] if pivots else None))
         return found
 

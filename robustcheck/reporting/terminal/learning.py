@@ -51,10 +51,12 @@ def rate_text(rate: Document, setup: Setup) -> str:
     clock = "n" if setup.step_exponent else "t"
     where = f", with n the sum of 1/t^{show(str(setup.step_exponent))} so far" if setup.step_exponent else ""
     constant = near(rate["constant"][0]) if rate.get("constant") else None
+    decay = f"/{clock}^{rate.get('exponent')}"
+    slack = f", and the largest slack that vanishes at the point like {constant}{decay}" if constant else ""
     return {
         "finite-time": "finite time: play lands exactly on the point and stays",
         "geometric": f"geometric: log(distance)/{clock} tends to -{constant}{where}",
-        "power": f"power law: the distance falls like {constant or 'a constant'}/{clock}^{rate.get('exponent')}{where}",
+        "power": f"power law: the distance falls like 1{decay}{slack}{where}",
         "other": "that of the kernel's inverse slope, at a score that falls linearly",
         "unknown": "unknown, as the kernel's slope could not be expanded at zero",
     }[rate["law"]]
@@ -147,10 +149,9 @@ def describe(certificate: Certificate) -> str:
         lines.append(f"{who(claims['player'])} {CAUSES[basis]}")
     elif basis == "lamperti":
         lines.append(_lamperti_line(claims))
-    lines += [
-        "",
-        f"Point      {point_text(certificate.model, claims)} ({claims['equilibrium'].replace('-', ' ')})",
-    ]
+    status = claims["equilibrium"].replace("-", " ")
+    status += f"; known to within {near(claims['enclosure'], up=True)}" if "enclosure" in claims else ""
+    lines += ["", f"Point      {point_text(certificate.model, claims)} ({status})"]
     lines.append(f"Learning   {setup_text(setup)}")
     return "\n".join(
         lines + (_guarantee_lines(claims, setup) if "rays" in claims and probability != "0" else [])

@@ -17,9 +17,12 @@ CONFIDENCE, TOLERANCE = "0.99", "0.001"
 
 
 def certify_learning(
-    game: Any, at: Any, setup: Setup, confidence: Any = None, tolerance: Any = None
+    game: Any, at: Any, setup: Setup, confidence: Any = None, tolerance: Any = None, enclosure: Any = None
 ) -> Certificate:
-    """The certificate for `at`, or for the model's own point. What `setup` leaves open is solved for."""
+    """The certificate for `at`, or for the model's own point. What `setup` leaves open is solved for.
+
+    With an `enclosure`, it is about the equilibrium that is enclosed around `at`.
+    """
     question: Document = {"point": stated_point(game, at), "learning": setup.document()}
     question["tolerance"] = plain(TOLERANCE if tolerance is None else tolerance)
     if (
@@ -28,6 +31,8 @@ def certify_learning(
         or (setup.start is None and setup.dual_start is None)
     ):
         question["confidence"] = plain(CONFIDENCE if confidence is None else confidence)
+    if enclosure is not None:
+        return issue("learning", game, question | {"enclosure": enclosure}, {"point": {}})
     dynamics, profile, wanted, within = read_question(game, question)
     witness: Document = {"point": propose(game, profile, "2")}
     try:

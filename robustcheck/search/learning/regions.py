@@ -4,7 +4,7 @@ A large region is hard to leave but has a weak drift, so each player's share of 
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter, sub
 from typing import Any, NamedTuple
@@ -17,15 +17,14 @@ from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.reals import rounded, to_float
 from robustcheck.models.documents import Document
 from robustcheck.search.learning.risks import risks_for
-from robustcheck.search.learning.starts import decimal, start_distances
+from robustcheck.search.learning.rounding import HUGE, decimal, floats
+from robustcheck.search.learning.starts import start_distances
 
 ANY_STEP = 0.1  # stated when every step size works
 EXIT_SHARE = 0.89  # of the allowed risk; the envelope takes a tenth, and the rest covers rounding
 LEAST_DRIFT = 0.1  # of the gap at x*, where the start is open: in a larger region play would be too slow
 WARM_UP = 1000  # steps in which an open sampling radius shrinks to the one that the drift is proved for
 FEW_PLAYERS = 6  # Up to here each player's share is searched for in turn.
-HUGE = 1e300
-_LOW, _HIGH = -(fmpq(10) ** 300), fmpq(10) ** 300
 
 
 class Trial(NamedTuple):
@@ -64,10 +63,6 @@ def _golden(trial: Callable[[float], Trial], low: float, high: float, count: int
     return _best(first, second)
 
 
-def _floats(values: Iterable[Any]) -> np.ndarray:
-    return np.array([HUGE if x > _HIGH else -HUGE if x < _LOW else float(x) for x in values])
-
-
 class _Search:
     def __init__(self, basin: Basin, risk: float) -> None:
         self.basin, self.setup, self.risk, self.risks = basin, basin.setup, risk, risks_for(basin.rho)
@@ -97,8 +92,8 @@ class _Search:
         if leads and any(stay > lead for stay, lead in zip(stays, leads, strict=True)):
             return too_small
         pushes = basin.pushes(shares, self.radius(settled), settled)
-        drifts, variances, setbacks = (_floats(push[k] for push in pushes) for k in range(3))
-        levels, sure = _floats(stays), np.array([push.sure for push in pushes], dtype=bool)
+        drifts, variances, setbacks = (floats(push[k] for push in pushes) for k in range(3))
+        levels, sure = floats(stays), np.array([push.sure for push in pushes], dtype=bool)
         free = levels <= -HUGE
         least = 1e-150 if leads or free.all() else LEAST_DRIFT * self.gaps
         if ((drifts <= least) | (levels + variances + setbacks >= HUGE) | (self.eager & ~sure)).any():
@@ -119,7 +114,7 @@ class _Search:
         elif leads is None:  # With both open, the largest step would want a start that is all but on x*.
             merit = powers[risky].min() * float(min(shares)) ** (1 - rho)
         elif self.setup.step_size:
-            depths = np.maximum(_floats(map(sub, leads, stays)) / step - setbacks, 0)
+            depths = np.maximum(floats(map(sub, leads, stays)) / step - setbacks, 0)
             merit = -self.risks.log_total((powers * depths ** (1 - rho))[risky])
         else:
             merit = self.largest_step(found, stays)
@@ -128,7 +123,7 @@ class _Search:
     def largest_step(self, trial: Trial, stays: list[Any]) -> float:
         """Setbacks may take a tenth of the start's depth."""
         risky, rho = trial.risky, self.risks.rho
-        depths, setbacks = _floats(map(sub, trial.leads, stays))[risky], trial.setbacks[risky]
+        depths, setbacks = floats(map(sub, trial.leads, stays))[risky], trial.setbacks[risky]
         powers = (trial.drifts ** (1 + rho) / trial.variances)[risky]
         reaches = powers * (np.where(setbacks > 0, 0.9, 1) * depths) ** (1 - rho)
         step = self.risks.largest_step(reaches, EXIT_SHARE * self.risk) if reaches.min() > 0 else 0
@@ -173,7 +168,7 @@ class _Search:
     def envelope(self, best: Trial, tolerance: fmpq) -> Document:
         """The split of the drift into speed and reserve that reaches the tolerance soonest."""
         goals = (corner.threshold(ray, corner.radius_for(tolerance)) for _, corner, ray in self.basin.rays)
-        distances = np.clip(_floats(goals) - _floats(best.leads), 0, 1e100)
+        distances = np.clip(floats(goals) - floats(best.leads), 0, 1e100)
         strength = 1.001 * self.risks.strength_for(
             self.risk / 10 / max(1, int(np.count_nonzero(best.variances)))
         )

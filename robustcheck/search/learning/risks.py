@@ -8,7 +8,7 @@ from flint import fmpq
 
 from robustcheck.check.learning import tails
 from robustcheck.errors import Undecided
-from robustcheck.search.learning.starts import decimal
+from robustcheck.search.learning.rounding import decimal
 
 
 class Risks:

@@ -1,7 +1,6 @@
 """What a start region of scores means in actions."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 from flint import fmpq
@@ -10,10 +9,7 @@ from robustcheck.check.learning.convergence import Basin
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.learning.regularizers import X
-
-
-def decimal(value: float, digits: int = 9) -> fmpq:
-    return fmpq(*Fraction(f"{value:.{digits}g}").as_integer_ratio())
+from robustcheck.search.learning.rounding import decimal, floats
 
 
 def start_distances(basin: Basin, leads: Sequence[fmpq]) -> list[str | None]:
@@ -23,9 +19,9 @@ def start_distances(basin: Basin, leads: Sequence[fmpq]) -> list[str | None]:
         for k, (_, corner, ray) in enumerate(basin.rays)
         for term in ray.terms
     ]
-    owners, rates, values, spreads, reaches = np.array(rows, dtype=float).reshape(-1, 5).T
-    owners, wanted = owners.astype(int), np.array(leads, dtype=float)
-    high = np.log(np.array([ray.span for _, _, ray in basin.rays], dtype=float))
+    owners, rates, values, spreads, reaches = floats(x for row in rows for x in row).reshape(-1, 5).T
+    owners, wanted = owners.astype(int), floats(leads)
+    high = np.log(floats(ray.span for _, _, ray in basin.rays).clip(min=1e-200))
     low = high - 200
     for _ in range(24):
         middle = (low + high) / 2
