@@ -27,8 +27,8 @@ def _reward_denominator(model: MDP, pairs: Sequence[int]) -> fmpz:
     return reduce(fmpz.lcm, ((model.rewards[k] * _denominator(model, k)).q for k in pairs))
 
 
-def affordable(model: MDP, policy: Sequence[int]) -> bool:
-    pairs = [first + action for first, action in zip(model.first, policy, strict=False)]
+def affordable(model: MDP, pairs: Sequence[int]) -> bool:
+    """Whether the policy that takes these pairs is evaluated exactly."""
     bits = sum(((2 + model.holding_times[k]) * _denominator(model, k)).height_bits() for k in pairs)
     bits += (
         max(model.rewards[k].height_bits() for k in pairs) + _reward_denominator(model, pairs).bit_length()
@@ -43,8 +43,8 @@ def evaluate(model: MDP, policy: Sequence[int]) -> tuple[list[fmpz], fmpz]:
     require(
         all(type(a) is int and 0 <= a < len(model.pairs(s)) for s, a in enumerate(policy)), "no such action"
     )
-    require(affordable(model, policy), "the process is too large for an exact evaluation")
     pairs = [first + action for first, action in zip(model.first, policy, strict=False)]
+    require(affordable(model, pairs), "the process is too large for an exact evaluation")
     rows, right, unit = [], [], _reward_denominator(model, pairs)
     for state, pair in enumerate(pairs):  # v - Pv + gτ = r, with g in the place of v(0) = 0
         scale = _denominator(model, pair)

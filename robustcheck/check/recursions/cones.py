@@ -12,9 +12,9 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.feedback import Feedback, Form, combine, stack
-from robustcheck.check.recursions.fields import Field, exact, square, vector
+from robustcheck.check.recursions.fields import Field, exact, positive, square, vector
 from robustcheck.formulas.expression import ONE, ZERO
-from robustcheck.formulas.matrices import is_positive_semidefinite, to_flint
+from robustcheck.formulas.matrices import to_flint
 from robustcheck.models.documents import Document
 
 MAX_KINKS = 64
@@ -69,7 +69,7 @@ def _positive(form: fmpq_mat, cone: Cone, source: Any) -> bool:
         walls, multipliers = stack(cone.walls, form.nrows()), square(source, len(cone.walls))
         require(min(multipliers.entries()) >= 0, "a multiplier is negative")
         form = form - walls.transpose() * multipliers * walls
-    return is_positive_semidefinite(form, strictly=True)
+    return positive(form)
 
 
 def piecewise_quadratic(field: Field, witness: Document) -> bool:

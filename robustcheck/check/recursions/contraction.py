@@ -7,10 +7,9 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.feedback import Feedback, combine, stack
-from robustcheck.check.recursions.fields import Field, exact, square, vector
+from robustcheck.check.recursions.fields import Field, exact, positive, square, vector
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
-from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.models.documents import Document
 
 
@@ -51,31 +50,9 @@ def quadratic(field: Field, witness: Document) -> tuple[fmpq_mat, fmpq]:
     half = stack([{k: ONE} for k in range(size)], width).transpose() * matrix * stack(system.rows, width)
     form = half + half.transpose()
     pairs = [(tau, f) for tau, forms in zip(multipliers, system.channels, strict=True) for f in forms]
-    if pairs:
-        form += stack([combine([pair]) for pair in pairs], width).transpose() * stack(
-            [f for _, f in pairs], width
-        )
+    weighted, plain = stack([combine([pair]) for pair in pairs], width), stack([f for _, f in pairs], width)
+    form += weighted.transpose() * plain
     for k in range(width):
         form[k, k] += margin if k < size else -multipliers[k - size]
-    require(_semidefinite(-form), "the quadratic form does not fall along the flow")
+    require(positive(-form, strictly=False), "the quadratic form does not fall along the flow")
     return matrix, margin
-
-
-def _semidefinite(form: fmpq_mat) -> bool:
-    """Long entries are first tried as 48-bit integers, with the diagonal lowered by the rounding error."""
-    rows = form.tolist()
-    if all(row[k] > 0 for k, row in enumerate(rows)):
-        units = [
-            fmpq(2) ** (24 - (r[k].p.bit_length() - r[k].q.bit_length()) // 2) for k, r in enumerate(rows)
-        ]
-        short = fmpq_mat(
-            [
-                [(x * a * b).floor() for x, b in zip(row, units, strict=True)]
-                for row, a in zip(rows, units, strict=True)
-            ]
-        )
-        for k in range(len(rows)):
-            short[k, k] -= len(rows)
-        if is_positive_semidefinite(short):
-            return True
-    return is_positive_semidefinite(form)

@@ -11,11 +11,12 @@ from flint import fmpq
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact, vector
+from robustcheck.check.recursions.fields import Field, exact, positive, vector
+from robustcheck.check.recursions.shapes import same
 from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
 from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
-from robustcheck.formulas.matrices import is_positive_semidefinite, to_flint
+from robustcheck.formulas.matrices import to_flint
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document
 
@@ -58,7 +59,7 @@ def _max_norm(field: Field, earlier: Box, witness: Document) -> list[Interval]:
 def _quadratic(field: Field, earlier: Box, witness: Document) -> list[Interval]:
     """ε ‖c - x*‖² ≤ -2 (c - x*)ᵀ P h(c), so ‖c - x*‖ ≤ 2 ‖P h(c)‖ / ε."""
     (matrix, margin), centre = quadratic(field, witness), vector(witness["centre"], len(field))
-    require(is_positive_semidefinite(matrix, strictly=True), "the quadratic form is not positive definite")
+    require(positive(matrix), "the quadratic form is not positive definite")
     residual = max(value.magnitude for value in values_at(field, earlier, centre))
     return _around(centre, [residual * (2 * sum(map(abs, matrix.entries()), ZERO) / margin)] * len(field))
 
@@ -102,7 +103,7 @@ def shortened(side: Interval) -> Interval:
 def is_own_limit(field: Field, limit: Field, centre: list[fmpq]) -> bool:
     """Whether h(centre + x) is written as h∞(x), so that the centre is globally stable."""
     moved = substitute(field.h, {x: x + c for x, c in zip(field.variables, centre, strict=True)})
-    return not any(a - b for a, b in zip(moved, limit.h, strict=True))
+    return all(map(same, moved, limit.h))
 
 
 def convergence(field: Field, limit: Field, witness: Document) -> tuple[str, dict[Node, Interval] | None]:

@@ -1,9 +1,10 @@
 """A vector field with its rules, and its split into blocks that feed one another in one direction."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.shapes import with_squares
@@ -12,8 +13,11 @@ from robustcheck.check.recursions.slopes import Slopes
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import INF, Interval
-from robustcheck.formulas.matrices import to_flint
+from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.syntax import literal
+
+MAX_DENOMINATOR = 40_000  # bits, of the common denominator of a list or matrix in a witness
+MAX_WORK = 2 * 10**12  # rows⁴ × bits, in an exact test of definiteness
 
 
 class Field:
@@ -76,11 +80,46 @@ def exact(source: Any) -> fmpq:
 
 def vector(source: Any, size: int) -> list[fmpq]:
     require(isinstance(source, list) and len(source) == size, f"the witness needs a list of {size} numbers")
-    return list(map(exact, source))
+    values, common = list(map(exact, source)), fmpz(1)
+    for value in values:
+        common = common.lcm(value.q)
+        require(common.bit_length() <= MAX_DENOMINATOR, "the numbers in the witness are too long")
+    return values
 
 
-def square(source: Any, size: int, symmetric: bool = True) -> fmpq_mat:
-    require(isinstance(source, list) and len(source) == size, f"the witness needs a matrix of {size} rows")
-    matrix = to_flint([vector(row, size) for row in source], size)
-    require(not symmetric or matrix == matrix.transpose(), "a matrix in the witness is not symmetric")
+def square(source: Any, size: int) -> fmpq_mat:
+    """A symmetric matrix in a witness."""
+    shaped = isinstance(source, list) and all(isinstance(row, list) and len(row) == size for row in source)
+    require(shaped and len(source) == size, f"the witness needs a matrix of {size} rows and columns")
+    matrix = fmpq_mat(size, size, vector([entry for row in source for entry in row], size**2))
+    require(matrix == matrix.transpose(), "a matrix in the witness is not symmetric")
     return matrix
+
+
+def length(matrix: fmpq_mat) -> int:
+    """The bits of the longest entry, over a common denominator."""
+    return max(entry.bit_length() for entry in matrix.numer_denom()[0].entries())
+
+
+def positive(form: fmpq_mat, strictly: bool = True) -> bool:
+    """Whether a symmetric form is positive definite, or only semidefinite.
+
+    It is first tried in 48-bit integers, with the diagonal lowered by more than the rounding error.
+    """
+    rows, size = form.tolist(), form.nrows()
+    diagonal = [row[k] for k, row in enumerate(rows)]
+    if min(diagonal) < 0:
+        return False
+    units = [fmpq(2) ** (24 - (x.p.bit_length() - x.q.bit_length()) // 2) for x in diagonal]
+    short = fmpq_mat(
+        size,
+        size,
+        [
+            (rows[i][j] * a * b).floor() - size * (i == j)
+            for (i, a), (j, b) in product(enumerate(units), repeat=2)
+        ],
+    )
+    if length(short) <= 52 and is_positive_semidefinite(short):
+        return True
+    require(size**4 * length(form) <= MAX_WORK, "a form is too large for an exact test")
+    return is_positive_semidefinite(form, strictly)

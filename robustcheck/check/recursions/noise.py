@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import filterfalse
+
 from flint import fmpq
 
 from robustcheck.check.recursions import shapes
@@ -22,26 +25,30 @@ class Growth:
         self.counter, self.sizes = counter, Sizes({counter: Interval(ONE, INF)})
         self._scaling = Scaling(self.sizes)
 
-    def _timeless(self, expression: Expr) -> bool:
-        return self.counter not in ex.variables(expression)
-
     def _stateless(self, expression: Expr) -> bool:
         return ex.variables(expression) in ([], [self.counter])
 
-    def _in_time(self, expression: Expr) -> Expr | None:
-        """The finite limit of a formula in n alone, if one is proved."""
-        return germ(ex.substitute([expression], {self.counter: T})[0]).ratio(CONSTANT)
+    def _split(self, factors: Sequence[Expr]) -> tuple[Expr | None, Expr]:
+        """The finite limit of the factors in n alone, if one is proved, and the product of the others."""
+        timed = ex.substitute([ex.product(filter(self._stateless, factors))], {self.counter: T})[0]
+        return germ(timed).ratio(CONSTANT), ex.product(filterfalse(self._stateless, factors))
 
     def linear(self, expression: Expr) -> bool:
         """Whether |expression| ≤ K (1 + ‖x‖) for all x and n."""
         try:
             if self.sizes.degree(expression := shapes.with_squares([expression])[0], self.counter) <= ONE:
                 return True
-            if self._timeless(expression):
-                return self._scaling(expression) is not None
-            return self._stateless(expression) and self._in_time(expression) is not None
+            terms = expression.args if isinstance(expression, Node) and expression.op == "add" else ()
+            return self._settles(expression) or (bool(terms) and all(map(self._settles, terms)))
         except (DomainError, Undecided):
             return False
+
+    def _settles(self, term: Expr) -> bool:
+        """Its factors in n alone have a finite limit together, and the others are at most linear."""
+        limit, rest = self._split(term.args if isinstance(term, Node) and term.op == "mul" else [term])
+        if limit is None or self.sizes.degree(rest, self.counter) <= ONE:
+            return limit is not None
+        return self.counter not in ex.variables(rest) and self._scaling(rest) is not None
 
     def vanishing(self, expression: Expr) -> bool:
         """Whether |expression| ≤ δ(n) (1 + ‖x‖) for all x, with δ(n) → 0."""
@@ -50,7 +57,7 @@ class Growth:
         def rule(node: Node) -> bool:
             try:
                 if self._stateless(node):
-                    return self._in_time(node) == ZERO
+                    return self._fades([node])
                 parts = [known[arg] if isinstance(arg, Node) else not arg for arg in node.args]
                 if node.op in ("add", "abs", "max", "min", "sin", "tanh", "atan"):
                     return all(parts) and not (node.op == "add" and node.data[0])
@@ -73,7 +80,7 @@ class Growth:
         A divisor D that is a sum of nonnegative terms lends a little of its power to its terms in n:
         D^-k ≤ (those terms)^-a × D^(a - k).
         """
-        if self._split(list(factors)):
+        if self._fades(factors):
             return True
         for k, factor in enumerate(factors):
             terms = shapes.summands(factor.args[0]) if factor.op == "pow" and factor.data < 0 else None
@@ -81,12 +88,10 @@ class Growth:
                 timed = ex.total(weight * term for weight, term in terms if self._stateless(term))
                 for lent in (-factor.data, -factor.data * fmpq(1, 8)) if self.sizes(timed).low > 0 else ():
                     parts = [ex.power(timed, -lent), ex.power(factor.args[0], factor.data + lent)]
-                    if self._split([*factors[:k], *parts, *factors[k + 1 :]]):
+                    if self._fades([*factors[:k], *parts, *factors[k + 1 :]]):
                         return True
         return False
 
-    def _split(self, factors: list[Expr]) -> bool:
-        timed = ex.product(filter(self._stateless, factors))
-        return self._in_time(timed) == ZERO and self.linear(
-            ex.product(f for f in factors if not self._stateless(f))
-        )
+    def _fades(self, factors: Sequence[Expr]) -> bool:
+        limit, rest = self._split(factors)
+        return limit == ZERO and self.linear(rest)

@@ -16,9 +16,9 @@ from robustcheck.check.recursions.fields import exact
 from robustcheck.check.recursions.germs import CONSTANT, T, germ, order
 from robustcheck.errors import DomainError, InvalidCertificate, shorten
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables, walk
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import Evaluation, compare
+from robustcheck.formulas.reals import Evaluation, compare, sign
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
 
@@ -55,8 +55,15 @@ class Path:
         )
 
     def undefined(self) -> str:
+        """u^v is held as exp(v log u), yet 0^√2 and (-1)^n have values. So such a logarithm refutes nothing."""
+        value, exponents = (
+            Evaluation(self.point(ZERO)),
+            [u.args[0] for u in walk([self.formula]) if u.op == "exp"],
+        )
+        for logarithm in (u for u in walk(exponents) if u.op == "log"):
+            require(sign(value(logarithm.args[0])) > 0, "the base of a power is not positive at the point")
         try:
-            Evaluation(self.point(ZERO))(self.formula)
+            value(self.formula)
         except DomainError as error:
             return f"of {self.name} is undefined at {self.where(ZERO)}: {error}"
         raise InvalidCertificate("the formula is defined at the point")

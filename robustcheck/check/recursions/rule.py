@@ -62,11 +62,12 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
     if limit and "convergence" in witness and claims["verdict"] == "bounded":
         kind, box = convergence(field, limit, witness["convergence"])
     formulas = [to_text(h, MAX_FORMULA) for h in limit.h] if limit else [None]
+    held = box and all(side.bounded for side in box.values())
     return claims | {
         "lipschitz": str(exact(witness["lipschitz"])) if "lipschitz" in witness else None,
         "scaling_limit": None if None in formulas else dict(zip(model.names, formulas, strict=True)),
         "convergence": kind,
-        "limit": {x.data: list(map(str, box[x])) for x in model.variables} if box else None,
+        "limit": {x.data: list(map(str, box[x])) for x in model.variables} if box and held else None,
     }
 
 

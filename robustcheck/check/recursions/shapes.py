@@ -24,7 +24,7 @@ class Directions:
     """Writes a sum as scale × representative + constant. Multiples share the first representative met."""
 
     def __init__(self) -> None:
-        self._known: dict[Any, tuple[fmpq, Node]] = {}
+        self._known: dict[Any, tuple[fmpq, Any]] = {}
 
     def __call__(self, node: Node) -> tuple[fmpq, Node, fmpq]:
         if node.op != "add" or not all(node.data[1]):
@@ -36,15 +36,15 @@ class Directions:
         lead = min(pairs, key=lambda pair: id(pair[1]))[0]  # Any choice gives the same ratio below.
         key = frozenset((arg, str(weight / lead)) for weight, arg in pairs)
         if key not in self._known:
-            self._known[key] = lead, _node(ex.linear(pairs))
+            self._known[key] = lead, ex.linear(pairs)
         first, representative = self._known[key]
         return lead / first, representative, constant
 
 
-def _node(expression: Expr) -> Node:
-    if not isinstance(expression, Node):
-        raise TypeError("expected a formula, not a number")
-    return expression
+def same(first: Expr, second: Expr) -> bool:
+    """Whether two formulas that are defined cancel term by term. A root cancels to 0 × itself."""
+    gap = first - second
+    return not gap or (isinstance(gap, Node) and gap.op == "add" and not any((gap.data[0], *gap.data[1])))
 
 
 def summands(node: Node) -> list[tuple[Expr, Expr]] | None:
@@ -124,7 +124,7 @@ def boltzmann(node: Node) -> tuple[str, list[Expr]] | None:
     if not (isinstance(u, Node) and isinstance(v, Node)):
         return None
     beta = directions(u)[0] / directions(v)[0]
-    if any(u - beta * v for u, v in values.items()):
+    if not all(same(u, beta * v) for u, v in values.items()):
         return None
     return "max" if beta > 0 else "min", list(values.values())
 

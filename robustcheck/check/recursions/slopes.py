@@ -18,11 +18,12 @@ from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
-from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Interval
+from robustcheck.formulas.intervals import EVERYTHING, INF, Interval
 from robustcheck.formulas.polynomial import affine
 
 STILL = Interval(ZERO, ZERO)
-MAX_CUTS = 120  # in sharpening the slope of a function of one quantity
+MAX_CUTS, CUT_WORK = 120, 12_000  # in sharpening the slope of a function of one quantity; cuts × nodes
+LARGE, MAX_WASTED = 40, 5_000  # nodes: in a large formula, and in all those on which the costly rules fail
 
 
 class Term(NamedTuple):
@@ -44,7 +45,8 @@ class Slopes:
         self.terms: dict[Node, list[Term] | None] = {}
         self._supports: dict[Node, frozenset[Node]] = {}
         self._groups: dict[Node, list[Term] | None] = {}
-        self._plain: dict[Node, bool] = {}
+        self._sums: set[Node] = set()  # whose terms are their operands, in order
+        self._wasted = 0
 
     def lipschitz(self, expression: Expr) -> bool:
         return not isinstance(expression, Node) or ex.fold(expression, self._rule, self.terms) is not None
@@ -68,23 +70,30 @@ class Slopes:
         if (parts := shapes.norm(node, self.sizes)) and all(self.lipschitz(u) for _, u in parts):
             return [Term([(raised(self.sizes(w).high, node.data), u) for w, u in parts], 1 / node.data)]
         if (share := shapes.softmax(node)) and all(map(self.lipschitz, share[1])):
-            scale = (
-                raised(self.sizes(share[0]).low, MINUS_ONE) / 4
-            )  # p′ = p(1 - p) × a mean of the gaps' rates
+            scale = raised(self.sizes(share[0]).low, MINUS_ONE) / 4  # p′ = p(1 - p) × a mean gap's rate
             return [Term([(ONE, ZERO), *((scale, gap) for gap in share[1])])] if scale is not INF else None
         if (mean := shapes.boltzmann(node)) and all(map(self.lipschitz, values := mean[1])):
             tilt = fmpq(len(values) - 1, 4)  # Each p_j p_k β|v_j - v_k| is at most 1/4.
             return [Term([(ONE, v) for v in values]), *(_between(Interval(-tilt, tilt), v) for v in values)]
         if all(map(self.lipschitz, node.args)) and (terms := self._chain(node)):
             return terms
+        size = len(ex.walk([node]))
+        if size > LARGE and self._wasted > MAX_WASTED:
+            return None
+        terms = self._gate(node) or self._partials(node)
+        self._wasted += size if size > LARGE and not terms else 0
+        return terms
+
+    def _gate(self, node: Node) -> list[Term] | None:
         for u, function in shapes.gates(node):
             if self.lipschitz(u) and (slope := slope_range(function, self.sizes(u))).bounded:
                 return [_between(slope, u)]
-        return self._partials(node)
+        return None
 
     def _chain(self, node: Node) -> list[Term] | None:
         args = node.args
         if node.op == "add":
+            self._sums.add(node)
             return [Term([member]) for member in zip(node.data[1], args, strict=True)]
         if node.op in ("max", "min"):
             return [Term([(ONE, arg) for arg in args])]
@@ -137,7 +146,7 @@ class Slopes:
                 """The few terms of a wide sum that hold the overridden variable."""
                 if own is None or node.op != "add" or len(node.args) <= ex.WIDE or self._grouped(node):
                     return None
-                terms = self.terms[node] if self._is_plain_sum(node) else None
+                terms = self.terms[node] if node in self._sums else None
                 return terms and [terms[k] for k in ex.positions(node, own[:1])]
 
             def below(node: Node) -> list[Any]:
@@ -159,17 +168,11 @@ class Slopes:
 
         return rate
 
-    def _is_plain_sum(self, node: Node) -> bool:
-        """Whether its terms are its operands, in order."""
-        if node not in self._plain:
-            self._plain[node] = node.op == "add" and not node.constant and all(map(self.lipschitz, node.args))
-        return self._plain[node]
-
     def _grouped(self, node: Node) -> list[Term] | None:
         """A second rule for a sum, in which curved terms in one and the same variable are taken together."""
         if node not in self._groups:
             self._groups[node] = None
-            if self._is_plain_sum(node):
+            if node in self._sums:
                 groups: dict[Any, list[tuple[fmpq, Node]]] = {}
                 for weight, u in zip(node.data[1], node.args, strict=True):
                     alone = u.op != "var" and len(self.support(u)) == 1
@@ -245,7 +248,7 @@ def slope_range(function: Expr, domain: Interval) -> Interval:
     cells = {
         cell: on(cell) for cell in map(Interval._make, pairwise([domain.low, *sorted(inner), domain.high]))
     }
-    for cut in range(MAX_CUTS):
+    for cut in range(min(MAX_CUTS, CUT_WORK // (1 + len(ex.walk([slope]))))):
         cell = max(cells, key=lambda cell: cells[cell].high if cut % 2 else -cells[cell].low)
         if cells[cell].low == cells[cell].high:
             continue
@@ -253,13 +256,7 @@ def slope_range(function: Expr, domain: Interval) -> Interval:
             if not cells[cell].bounded:
                 break
             continue
-        at = (
-            4 * cell.low + 1
-            if cell.high is INF
-            else 4 * cell.high - 1
-            if cell.low is NEG_INF
-            else cell.middle
-        )
+        at = cell.middle if cell.bounded else 4 * cell.low + 1 if cell.high is INF else 4 * cell.high - 1
         whole = cells.pop(cell)
         cells |= {half: on(half).meet(whole) for half in (Interval(cell.low, at), Interval(at, cell.high))}
     return Interval(min(part.low for part in cells.values()), max(part.high for part in cells.values()))

@@ -12,16 +12,15 @@ from robustcheck.check.certificate import require
 from robustcheck.check.recursions.cones import piecewise_quadratic
 from robustcheck.check.recursions.contraction import max_norm, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact, vector
+from robustcheck.check.recursions.fields import Field, exact, length, positive, vector
 from robustcheck.check.recursions.germs import T
 from robustcheck.check.recursions.polar import polar
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, substitute
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import Interval
-from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.documents import Document
 
-MAX_EIGENVALUES = 120
+MAX_EIGENVALUES, MAX_ROUTH = 120, 2 * 10**6  # components, and components² × bits
 
 
 def _signs(field: Field, witness: Document) -> bool:
@@ -34,7 +33,9 @@ def _eigenvalues(field: Field, witness: Document) -> bool:
     """Routh's test: every eigenvalue has a negative real part exactly when every pivot is positive."""
     system = Feedback(field)
     require(not system.channels and len(field) <= MAX_EIGENVALUES, "the block is not linear, or is too large")
-    coefficients = stack(system.rows, len(field)).charpoly().coeffs()[::-1]
+    matrix = stack(system.rows, len(field))
+    require(len(field) ** 2 * length(matrix) <= MAX_ROUTH, "the numbers are too long for Routh's test")
+    coefficients = matrix.charpoly().coeffs()[::-1]
     upper, lower = coefficients[::2], coefficients[1::2]
     while lower:
         if lower[0] <= 0:
@@ -51,7 +52,7 @@ def _max_norm(field: Field, witness: Document) -> bool:
 
 def _quadratic(field: Field, witness: Document) -> bool:
     """xᵀPx falls strictly. From a point other than 0 where it is not positive, it cannot return to 0."""
-    return is_positive_semidefinite(quadratic(field, witness)[0], strictly=True)
+    return positive(quadratic(field, witness)[0])
 
 
 def _ray(field: Field, witness: Document) -> bool:
@@ -76,11 +77,15 @@ def _enclosed_ray(field: Field, witness: Document) -> bool:
     size, fixed = len(field), witness["fixed"]
     z, rate, radius = vector(witness["direction"], size), exact(witness["rate"]), exact(witness["radius"])
     require(fixed in range(size) and z[fixed] and 0 < radius < rate, "the box allows z = 0 or λ ≤ 0")
-    held = field.variables[fixed]
-    equations = substitute(
-        [h - T * x for h, x in zip(field.h, field.variables, strict=True)], {held: z[fixed]}
-    )
-    centre = dict((T, rate) if x is held else (x, value) for x, value in zip(field.variables, z, strict=True))
+    units = vector(witness.get("units", ["1"] * size), size)
+    require(min(units) > 0, "a unit is not positive")
+    scaled: dict[Node, Expr] = {}
+    centre: dict[Node, Expr] = {}
+    for k, (x, unit) in enumerate(zip(field.variables, units, strict=True)):
+        scaled[x] = z[k] if k == fixed else unit * x
+        centre |= {T: rate} if k == fixed else {x: z[k] / unit}
+    gaps = [(h - T * x) / unit for h, x, unit in zip(field.h, field.variables, units, strict=True)]
+    equations = substitute(gaps, scaled)
     system = systems.Field(list(centre), equations, {})
     require(has_zero(system, centre, [{x: ONE} for x in centre], radius), "the box holds no proved ray")
     return False

@@ -1,6 +1,6 @@
 """Decision processes as other libraries hold them, turned into the entries of an `[mdp]` table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ def _is_sparse(matrix: Any) -> bool:
 
 def _matrices(source: Any) -> list[Any] | None:
     """One matrix per action, or None for anything with fewer dimensions."""
-    if _is_sparse(source) or not hasattr(source, "__len__") or isinstance(source, str) or not len(source):
+    if isinstance(source, np.matrix) or not (isinstance(source, Sequence) or getattr(source, "shape", None)):
         return None
-    matrices = [item.tocsr() if _is_sparse(item) else _array(item) for item in source]
-    return matrices if all(matrix.ndim == 2 for matrix in matrices) else None
+    items = () if _is_sparse(source) else source
+    matrices = [item.tocsr() if _is_sparse(item) else _array(item) for item in items]
+    return matrices if all(matrix.ndim == 2 and matrix.shape[0] for matrix in matrices) else None
 
 
 def _array(source: Any) -> Any:
@@ -29,11 +30,16 @@ def _array(source: Any) -> Any:
         raise InputError("the rows of an array differ in length") from None
 
 
-def _row(matrix: Any, state: int) -> list[tuple[int, Any]]:
+def _row(matrix: Any, state: int) -> list[list[Any]]:
+    """The pairs [column, entry] that one row stores, as document data."""
     if _is_sparse(matrix):
         span = slice(matrix.indptr[state], matrix.indptr[state + 1])
-        return list(zip(matrix.indices[span].tolist(), matrix.data[span], strict=True))
-    return [(target, matrix[state, target]) for target in np.flatnonzero(matrix[state] != 0).tolist()]
+        targets, values = matrix.indices[span], matrix.data[span]
+    else:
+        targets = np.flatnonzero(matrix[state] != 0)
+        values = matrix[state, targets]
+    texts = map(repr, values.tolist()) if values.dtype == np.float64 else plain(values)
+    return list(map(list, zip(targets.tolist(), texts, strict=True)))
 
 
 def from_arrays(transitions: Any, **values: Any) -> Document:
@@ -45,9 +51,9 @@ def from_arrays(transitions: Any, **values: Any) -> Document:
         matrices = _matrices(transitions)
         if not matrices or any(matrix.shape != (matrices[0].shape[0],) * 2 for matrix in matrices):
             raise InputError("expected one square matrix per action, all of one size: [action][state, next]")
-    size = matrices[0].shape[0]
-    rows = [[_row(matrix, state) or [(state, 0)] for matrix in matrices] for state in range(size)]
-    found = {"transitions": plain(rows)}
+        size = matrices[0].shape[0]
+        rows = [[_row(matrix, state) or [[state, 0]] for matrix in matrices] for state in range(size)]
+    found: Document = {"transitions": rows}
     for name, source in values.items():
         with located(name):
             found[name] = plain(_per_pair(source, rows))
@@ -62,7 +68,7 @@ def _per_pair(source: Any, rows: list[list[Any]]) -> Any:
             return [
                 [[given[s][a].get(t, 0) for t, _ in rows[s][a]] for a in range(actions)] for s in range(size)
             ]
-    elif (array := _array(source)).shape in ((size,), (size, actions)):
+    elif (array := _array(source)).shape in ((size,), (size, 1), (size, actions)):
         return np.broadcast_to(array.reshape(size, -1), (size, actions))
     raise InputError(f"expected the shape ({size}, {actions}), ({size},) or ({actions}, {size}, {size})")
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from robustcheck.errors import InputError, shorten
 from robustcheck.models.documents import plain
@@ -22,6 +23,8 @@ def without_piecewise(value: Any) -> Any:
         return list(map(without_piecewise, value))
     if isinstance(value, sympy.MatrixBase):
         return without_piecewise(list(value) if 1 in value.shape else value.tolist())
+    if getattr(value, "dtype", None) == "O":
+        return without_piecewise(value.tolist())
     if not isinstance(value, sympy.Basic) or not value.has(sympy.Piecewise):
         return value
     decimals = {number: sympy.Rational(plain(number).strip("()")) for number in value.atoms(sympy.Float)}
@@ -40,9 +43,18 @@ def _refusal(piecewise: Any, cause: str) -> InputError:
     )
 
 
+def _gaps(piecewise: Any, condition: Any) -> list[Any]:
+    """The quantities whose signs settle a condition. Any other test could turn where no gap is zero."""
+    if isinstance(condition, Relational):
+        return [condition.lhs - condition.rhs]
+    if not isinstance(condition, BooleanAtom | BooleanFunction):
+        raise _refusal(piecewise, "has a condition that is not a comparison")
+    return [gap for part in condition.args for gap in _gaps(piecewise, part)]
+
+
 def _breaks(piecewise: Any) -> tuple[Any, Any, list[Any]]:
     """A symbol, an affine u in which it has the coefficient 1, and the values of u where a condition turns."""
-    gaps = [test.lhs - test.rhs for _, condition in piecewise.args for test in condition.atoms(Relational)]
+    gaps = [gap for _, condition in piecewise.args for gap in _gaps(piecewise, condition)]
     symbols = sorted(set().union(*(gap.free_symbols for gap in gaps)), key=str)
     if not symbols:
         raise _refusal(piecewise, "has a condition that is not a comparison")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from flint import fmpq
@@ -26,11 +27,12 @@ class Numbers:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.rounding = {"as_fractions": 0, "rescaled": 0}
+        self._literal = cache(literal)
 
     def rational(self, source: Any, place: str) -> fmpq:
         if type(source) is int:
             return fmpq(source)
-        value = literal(source) if isinstance(source, str) else source
+        value = self._literal(source) if isinstance(source, str) else source
         return value if isinstance(value, fmpq) else rational(source, place, self.scope)
 
     def declares(self, name: str) -> bool:
@@ -90,6 +92,8 @@ class Numbers:
         return list(zip(indices, self.probabilities([pair[1] for pair in given], place), strict=True))
 
     def index(self, source: Any, place: str, size: int, of: str) -> int:
+        if type(source) is int and 0 <= source < size:
+            return source
         value = self.rational(source, place)
         if value.q != 1 or not 0 <= value < size:
             raise InputError(f"{place}: there is no {of} {shorten(value)}; they run from 0 to {size - 1}")

@@ -30,8 +30,9 @@ def from_document(document: Document) -> Recursion:
         symbols, drift = _formulas(own["drift"], scope)
     else:
         symbols, drift = _affine(own, numbers)
-    scope.check_definitions()
     counter = variable("n'" if variable("n") in symbols else "n")
+    step = read_step(own["step"], "recursion.step", scope, counter)
+    scope.check_definitions()
 
     def each(key: str, default: int, counted: bool = True) -> tuple[Expr, ...]:
         indices = {"n": counter} if counted and counter.data == "n" else {}
@@ -50,7 +51,7 @@ def from_document(document: Document) -> Recursion:
         noise=each("noise", 1),
         bias=each("bias", 0),
         counter=counter,
-        step=read_step(own["step"], "recursion.step", scope, counter),
+        step=step,
         schedule=read_schedule(own.get("updates", "all"), "recursion.updates", len(symbols), numbers),
         clock=choice(own.get("clock", "local"), "recursion.clock", CLOCKS),
         start=start,

@@ -1,5 +1,6 @@
 """Which components are updated when, and with which step size."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,8 +54,17 @@ def read_schedule(
 
 
 def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
-    """The step size. In it `n` is always the count of updates, even beside a parameter of that name."""
+    """The step size. In it `n` is always the count of updates, even beside a parameter of that name.
+
+    Where the name is free, the definitions that are read from now on may use it too.
+    """
+    with suppress(InputError):
+        scope.declare("n")({})
     with located(place):
+        if isinstance(source, list | dict):
+            raise InputError(
+                "all components share one step size; put a constant ratio of steps into the drift"
+            )
         step = scalar(scope.compile(source, ["n"])({"n": counter}))
         if others := [symbol.data for symbol in variables(step) if symbol is not counter]:
             raise InputError(f"the step size may depend on n only, not on {others[0]}")

@@ -86,7 +86,7 @@ def _stability(field: Field) -> Iterator[Document]:
     growth, points = numerics.fastest_growth(
         function, scale, steps=max(30, min(4000 if size <= 4 else 600, FLOW_WORK // (20 * terms)))
     )
-    yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3])
+    yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3], scale)
     if system:
         yield from contraction.program(system)
         if system.kinks_only:

@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.recursions.bellman import Bellman, affordable, evaluate
@@ -23,8 +24,13 @@ def certify(model: MDP) -> Certificate:
     if "ranks" not in witness:
         return issue("mdp", model, {}, witness)
     pairs, values = process.policy_iteration()
-    if not affordable(model, process.actions(pairs)):
-        return issue("mdp", model, {}, witness | {"values": [str(process.unit * _exact(v)) for v in values]})
+    if not affordable(model, pairs):
+        return issue(
+            "mdp",
+            model,
+            {},
+            witness | {"values": [str(process.unit * fmpq(*float(v).as_integer_ratio())) for v in values]},
+        )
     certificate = issue("mdp", model, {}, witness | {"policy": process.actions(pairs)})
     if certificate.claims["gain"] is not None:
         return certificate
@@ -34,16 +40,9 @@ def certify(model: MDP) -> Certificate:
         better = [
             new if rates[new] > rates[old] else old for new, old in zip(equation.greedy, pairs, strict=True)
         ]
-        if better == pairs or not affordable(
-            model, process.actions(better := process.unichain(better, pairs))
-        ):
+        if better == pairs or not affordable(model, better := process.unichain(better, pairs)):
             return issue("mdp", model, {}, witness | {"policy": process.actions(pairs)})
         pairs = better
-
-
-def _exact(value: float) -> Any:
-    numerator, denominator = float(value).as_integer_ratio()
-    return ONE * numerator / denominator
 
 
 class _Process:

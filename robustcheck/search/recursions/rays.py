@@ -25,16 +25,22 @@ def plain_rays(size: int) -> Iterator[Document]:
             yield {"method": "ray", "direction": [str(sign * entry) for entry in direction]}
 
 
-def rays(field: Field, function: Function, starts: Any) -> Iterator[Document]:
-    """Newton's method on h(z) = λz from each start, with what it finds made exact in three ways."""
+def rays(field: Field, function: Function, starts: Any, scale: Any) -> Iterator[Document]:
+    """Newton's method on h(z) = λz in the units `scale`, with what it finds made exact in three ways."""
     size, seen = len(field), set()
+
+    def balanced(points: Any) -> Any:
+        return function(points * scale[:, None]) / scale[:, None]
+
     for start in starts.T:
-        if (found := _eigenvector(function, start)) is None:
+        if (found := _eigenvector(balanced, start / scale)) is None:
             continue
         z, rate, fixed = found
         if rate < -1e-9 or (key := tuple(np.round(z, 5))) in seen:
             continue
         seen.add(key)
+        units = scale / np.abs(z * scale).max()
+        z = z * units
         yield {"method": "ray", "direction": fractions(z)}
         if size <= MAX_JACOBIAN and rate > 1e-9:
             yield {
@@ -43,6 +49,7 @@ def rays(field: Field, function: Function, starts: Any) -> Iterator[Document]:
                 "rate": decimals(rate),
                 "fixed": fixed,
                 "radius": "1e-10",
+                "units": decimals(units),
             }
         if size <= MAX_JACOBIAN:
             yield from _in_piece(field, z, exact(fractions([rate])[0]))
