@@ -19,7 +19,7 @@ from robustcheck.simulation import game_checks
 from robustcheck.simulation.runs import Job
 
 PATHS, KEPT = 4, 2_000_000  # runs that are drawn, and numbers kept of them
-BUDGET = 100_000_000  # updates of one variable, over all runs and steps
+BUDGET = 40_000_000  # updates of one variable, over all runs and steps
 BRIEF, VISIBLE = 25, 100  # steps: an approach too short to see, and the length that it is slowed to
 
 
@@ -30,8 +30,8 @@ def gather(result: Certificate, sizes: Mapping[str, int]) -> Evidence:
         raise InputError("a comparison of two games makes no claim about learning")
     if result.kind in ("point", "equilibria", "parametric", "learning"):
         count = sum(map(len, model.variable_names))
-        work = max(count, model.payoffs[0].size // 4) if model.kind == "finite" else count
-        steps = min(2000, max(200, BUDGET // (8 * work)))
+        work = _work(model, count)
+        steps = min(2000, max(100, BUDGET // (8 * work)))
         size = _sized({"runs": min(1000, max(8, BUDGET // (steps * work))), "steps": steps, **sizes}, count)
         chosen = _plan(result)
         with progress_bar("Simulating") as advance:
@@ -49,6 +49,13 @@ def gather(result: Certificate, sizes: Mapping[str, int]) -> Evidence:
     return Evidence(simulation, simulation.job, setup)
 
 
+def _work(game: Any, variables: int) -> int:
+    """About what one step costs. An action outside a box or simplex is found by iteration."""
+    if game.kind == "finite":
+        return max(variables, game.payoffs[0].size // 4)
+    return variables * (1 if all(p.actions.shape in ("box", "simplex") for p in game.players) else 50)
+
+
 def _sized(size: dict[str, int], variables: int) -> dict[str, Any]:
     kept = min(PATHS, size["runs"])
     return size | {"trajectories": kept, "every": 1 + kept * size["steps"] * variables // KEPT}
@@ -62,8 +69,9 @@ def _plan(result: Certificate) -> game_checks.Plan:
         return game_checks.Plan.of(game, read_setup(question["learning"]), point.claims, result, norm)
     setup = setup_of(regularizer=default_regularizer(game))
     found = plan(game, point, setup, norm)
-    steps = int(found.claims.get("envelope", {}).get("steps") or 0)
-    if 1 < steps < BRIEF and len(game.player_names) <= 50:
+    for _ in range(3):
+        if not 1 < (steps := int(found.claims.get("envelope", {}).get("steps") or 0)) < BRIEF:
+            break
         step = rounded(fmpq(found.claims["step_size"]) * (steps - 1) / VISIBLE, up=False, digits=1)
-        return plan(game, point, setup.changed(step_size=step), norm)
+        found = plan(game, point, setup.changed(step_size=step), norm)
     return found

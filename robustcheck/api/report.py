@@ -3,7 +3,10 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from robustcheck.api.certify import certify
@@ -59,8 +62,8 @@ def report(
     main, verdict = "proposition.tex" if fragment else "report.tex", None
     engine = building.find_engine() if pdf and not fragment else None
     with staged(target, main) as folder:
-        result.save(folder / ("proposition.json" if fragment else "certificate.json"))
         if fragment:
+            result.save(folder / "proposition.json")
             text: str = render("fragment", result, content_of(result))
         else:
             text, verdict = _whole(result, sizes, folder)
@@ -106,6 +109,13 @@ def _informative(learning: Certificate | None) -> Certificate | None:
     return None if silent else learning
 
 
+def _save(folder: Path, result: Certificate, companions: Mapping[str, Certificate]) -> None:
+    """The certificates share one model, which is slow to write out if it is a large table."""
+    model = SimpleNamespace(document=cache(result.model.document))
+    for name, certificate in {"certificate": result, **companions}.items():
+        (folder / f"{name}.json").write_bytes(replace(certificate, model=model).to_json().encode())
+
+
 def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[str, str | None]:
     """Write the files that go with report.tex. Returns its text, and the verdict of the cross-check."""
     content, companions = content_of(result), {"region": _region(result)}
@@ -129,9 +139,9 @@ def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[
             part = content_of(certificate, alone=False)
             heading = HEADINGS[name] + ", at the model's values" * (name == "guarantee" and varies)
             parts[name] = render("part", certificate, part, heading=heading)
-            Result.of(certificate).save(folder / f"{name}.json")
             figures += part.figures
             sheets |= {sheet.name: sheet for sheet in part.sheets}
+    _save(folder, result, {name: found for name, found in companions.items() if found})
     for figure in figures:
         building.save_figure(figure, folder / "figures" / f"{figure.name}.pdf")
     for sheet in sheets.values():

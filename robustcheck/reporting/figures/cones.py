@@ -66,7 +66,7 @@ def _axis_label(direction: dict[str, float]) -> str:
     """The variable, or the move along which the axis measures distance from the point."""
     if len(direction) == 1:
         return label(next(iter(direction)), 30)
-    terms = sorted(((name, x) for name, x in direction.items() if abs(x) > 1e-9), key=lambda term: -term[1])
+    terms = sorted((name, x) for name, x in direction.items() if abs(x) > 1e-9)
     unit = min(abs(x) for _, x in terms)
     names, sizes = zip(*((label(name, 9), f"{x / unit:.2g}") for name, x in terms[:3]), strict=True)
     rest = ", …" * (len(terms) > 3)
@@ -132,11 +132,14 @@ def draw_cones(game: Any, profile: Profile, views: Sequence[tuple[View, int]], m
     if np.hypot(*slope) > 1e-12 * scale:
         tip = origin + 1.25 * radius * slope / np.hypot(*slope)
         ax.annotate(
-            "", tip, origin, arrowprops={"arrowstyle": "-|>", "color": ARROW, "linewidth": 1.4, "shrinkA": 0}
+            "",
+            tip,
+            origin,
+            arrowprops={"arrowstyle": "-|>", "color": ARROW, "linewidth": 1.4, "shrinkA": 0, "shrinkB": 0},
         )
         ax.plot(*np.array([origin, tip]).T, color=ARROW, linewidth=0.5, label="v(x*), direction")
     ax.plot(
-        *origin, "ko", markersize=4, label="x*" if np.hypot(*slope) > 1e-12 * scale else "x*, where v = 0"
+        *origin, "ko", markersize=4, label="x*" if np.hypot(*slope) > 1e-12 * scale else "x*, with no slope"
     )
     if flat:
         ax.set(yticks=[], ylim=(-1, 1), box_aspect=0.3)

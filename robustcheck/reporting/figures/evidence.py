@@ -47,6 +47,10 @@ def _liveliest(spans: np.ndarray, target: np.ndarray | None) -> np.ndarray:
     return np.sort(order[:MOST_VARIABLES])
 
 
+def _route(name: str) -> str:
+    return plain(name if len(name) <= 24 else f"{name[:8]} … {name[-13:]}")
+
+
 def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any) -> None:
     """The variables that move most, until they settle. `names` replaces some variables' own in the legend."""
     paths = np.clip(np.nan_to_num(runs.trajectories), -1e300, 1e300)
@@ -64,7 +68,9 @@ def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any)
     )
     if logarithmic:
         ax.set_xscale("log")
-    labels = [plain(names[name], 24) if name in names else label(name, 16) for name in chosen]
+    else:
+        ax.locator_params(axis="x", integer=True)
+    labels = [_route(names[name]) if name in names else label(name, 16) for name in chosen]
     _legend(ax, ax.get_legend().legend_handles, labels)
 
 

@@ -17,6 +17,7 @@ ENGINES = {
     "tectonic": ("--untrusted", "--keep-logs"),
 }
 SIZES = {1: (4.6, 2.4), 2: (2.95, 2.1), 3: (2.1, 2.1)}  # inches, by the figures in a row
+TALL = (4.6, 4.0)
 _STYLE = {
     "font.size": 7.5,
     "axes.linewidth": 0.6,
@@ -36,7 +37,7 @@ def save_figure(figure: Figure, path: Path) -> None:
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        canvas = Canvas(figsize=SIZES[figure.per_row], layout="constrained")
+        canvas = Canvas(figsize=TALL if figure.tall else SIZES[figure.per_row], layout="constrained")
         figure.draw(canvas.add_subplot())
         for artist in canvas.findobj(lambda artist: artist.get_rasterized()):  # as a colour bar is
             artist.set_rasterized(False)

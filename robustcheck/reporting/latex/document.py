@@ -47,7 +47,7 @@ def render(layout: str, certificate: Certificate, content: Content, **extra: Any
     template = _environment().get_template(f"{certificate.kind}.tex")
     shared = {"layout": f"{layout}.tex", "claims": certificate.claims, "figures": content.figures}
     text = template.render(shared | content.values | extra, version=metadata.version("robustcheck"))
-    return Tex(re.sub(r"\n{3,}", "\n\n", text))
+    return Tex(re.sub(r"\n+(?=\n\n|\n\\end\{proof\})", "", text))
 
 
 def notebook(certificate: Certificate) -> str:

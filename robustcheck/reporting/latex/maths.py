@@ -11,7 +11,6 @@ from typing import Any
 
 from flint import fmpq
 
-from robustcheck.errors import shorten
 from robustcheck.formulas.expression import Expr, Node, is_constant
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import approximate
@@ -23,6 +22,7 @@ from robustcheck.reporting.latex.text import GREEK, Tex, escape
 MOST_TERMS = 8
 LONGEST = 260  # printed characters of one formula
 UNBROKEN = 26  # printed characters of a fraction, root or exponent, which cannot break
+LONGEST_NAME = 22
 SUM, PRODUCT, POWER, ATOM = range(4)
 _RELATIONS = {"<=": "\\le", ">=": "\\ge", "==": "=", "!=": "\\ne", "<": "<", ">": ">"}
 _FUNCTIONS = {name: f"\\{name}" for name in ("exp", "log", "sin", "cos", "tanh", "max", "min")}
@@ -59,7 +59,8 @@ def _word(word: str) -> str:
 def symbol(name: str, indices: Iterable[str] = ()) -> Tex:
     """A name: `lambda` is λ, and `q[3]`, `q_3` and `q3` have a subscript."""
     name, *subscripts = re.split(r"[\[\],]+", name.rstrip("]"))
-    split = re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))", name := shorten(name, UNBROKEN))
+    name = name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 7]}…{name[-6:]}"
+    split = re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))", name)
     if split and (len(split[1]) == 1 or split[1] in GREEK.values()):
         name, subscripts = split[1], [split[2] or split[3], *subscripts]
     lowered = ",".join([*map(_word, subscripts), *indices])
@@ -68,6 +69,7 @@ def symbol(name: str, indices: Iterable[str] = ()) -> Tex:
 
 def _scientific(text: str) -> str:
     digits, _, exponent = text.lower().partition("e")
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
     scale = f"10^{{{int(exponent)}}}" if exponent else ""
     return (
         scale
@@ -99,7 +101,7 @@ def roughly(value: Expr, digits: int = 6) -> Tex:
 
 def _rational(value: fmpq) -> tuple[str, int]:
     if value < 0:
-        return f"-{_rational(-value)[0]}", SUM
+        return f"-{_rational(-value)[0]}".replace("-{\\approx}", "{\\approx}{-}"), SUM
     near = approximate(value, 9)
     if literal(near) == value and (value.q == 1 or value.q > 16):
         return _scientific(near), PRODUCT if "e" in near else ATOM
@@ -117,7 +119,9 @@ def number(value: str | Expr, with_decimal: bool = False) -> Tex:
     if not isinstance(value, Node):
         return Tex(_rational(value)[0])
     near, text = _scientific(approximate(value)), to_text(value, 60)
-    return Tex(f"{{\\approx}}{near}" if text is None else formula(text) + f" \\approx {near}" * with_decimal)
+    if text is None or "approx" in (closed := formula(text)):
+        return Tex(f"{{\\approx}}{near}".replace("}-", "}{-}", 1))
+    return Tex(closed + f" \\approx {near}" * with_decimal)
 
 
 def equals(left: str, right: str) -> Tex:
@@ -200,11 +204,23 @@ def _clauses(clauses: list[Any]) -> str:
     return ";\\allowbreak\\ ".join(parts)
 
 
+def _coefficient_first(factors: list[tuple[str, Tree]]) -> list[tuple[str, Tree]] | None:
+    """A long p * ... / q, which is how a decimal coefficient is stored, as one number times the rest."""
+    (_, first), *middle, (op, last) = factors if len(factors) > 1 else factors * 2
+    if op != "/" or first[0] != "number" or last[0] != "number" or last[1] < 100:
+        return None
+    return (
+        [("*", ("number", first[1] / last[1])), *middle] if all(m[0] in ("*", "/") for m in middle) else None
+    )
+
+
 def _product(factors: list[tuple[str, Tree]]) -> tuple[str, int]:
     first = factors[0][1]
     negated = first[0] == "sum" and len(first[1]) == 1 and first[1][0][0] < 0
     if negated and all(op in ("*", "/") for op, _ in factors[1:]):
         return f"-{_product([(factors[0][0], first[1][0][1]), *factors[1:]])[0]}", SUM
+    if folded := _coefficient_first(factors):
+        return _product(folded) if len(folded) > 1 else _print(folded[0][1])
     text = _wrap(first, PRODUCT)
     for op, factor in factors[1 : 2 * MOST_TERMS]:
         if (

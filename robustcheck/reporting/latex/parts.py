@@ -14,6 +14,7 @@ class Figure(NamedTuple):
     caption: Tex
     draw: Callable[[Any], None]
     per_row: int = 1
+    tall: bool = False
 
 
 class Sheet(NamedTuple):

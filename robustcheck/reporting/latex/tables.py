@@ -11,6 +11,7 @@ MOST_ROWS = 12
 LONGEST_TEXT = 400  # characters of a text cell
 # Widths are in digits, which are half an em wide.
 NARROW, WIDE, PADDING = 73, 95, 2  # the line of the standard article, that of the report, and between columns
+_WIDTHS = dict.fromkeys("WM%+=<>", 2.3) | dict.fromkeys("mw#&-\\", 1.8) | dict.fromkeys(" .,()[]il", 0.75)
 _START = (
     r"\par\nopagebreak\vskip5pt{\centering\upshape\small\parskip=0pt\tabcolsep=4pt\def\arraystretch{1.25}"
 )
@@ -19,15 +20,8 @@ _BREAK = re.compile(r"\\allowbreak|\\penalty\d+|(?<=[\w.,;:)$]) (?=[\w($])")
 
 def _span(cell: str) -> float:
     """An upper estimate of the width on one line."""
-    return sum(
-        2.3
-        if c in "WM@%+=<>"
-        else 1.8
-        if c.isupper() or c in "mw#&-\\"
-        else 0.7
-        if c in " .,()[]il"
-        else 1.05
-        for c in printed(cell)
+    return sum(_WIDTHS.get(c, 1.7 if c.isupper() else 1.08) for c in printed(cell)) * (
+        1.18 if "textbf{" in cell else 1
     )
 
 
@@ -72,7 +66,7 @@ def _grid(cells: Sequence[Sequence[str]], widths: Sequence[str]) -> list[str]:
     lines[-1] += "\\hline"
     body = [f"\\begin{{tabular}}{{{layout}}}{line}\\end{{tabular}}\\par\\nointerlineskip" for line in lines]
     return [
-        line + "\\nopagebreak" * (k < len(body) - 1 and (k < 2 or k >= len(body) - 2 or len(body) <= 6))
+        line + "\\penalty5000" * (k < len(body) - 1 and (k < 2 or k >= len(body) - 2 or len(body) <= 6))
         for k, line in enumerate(body)
     ]
 
@@ -80,9 +74,10 @@ def _grid(cells: Sequence[Sequence[str]], widths: Sequence[str]) -> list[str]:
 def _paragraphs(cells: Sequence[Sequence[str]]) -> list[str]:
     """One paragraph per row, for cells too wide to stand side by side."""
     rows = (
-        [f"\\emph{{{head}}}: {c}" for head, c in zip(cells[0], row, strict=True) if c] for row in cells[1:]
+        [f"\\emph{{{head}}}: " * bool(head) + c for head, c in zip(cells[0], row, strict=True) if c]
+        for row in cells[1:]
     )
-    return ["\\raggedright", *(f"\\hangindent=2em {'; '.join(row)}.\\par\\smallskip" for row in rows)]
+    return ["\\raggedright", *(f"\\hangindent=2em\\relax {'; '.join(row)}.\\par\\smallskip" for row in rows)]
 
 
 def table(

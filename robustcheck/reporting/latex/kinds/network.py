@@ -40,6 +40,10 @@ def _shown_pairs(certificate: Certificate) -> list[int]:
     return others + robust if len(pairs) <= MOST_ROWS else others[:SHOWN] + robust[:SHOWN]
 
 
+def _between(first: object, second: object) -> Tex:
+    return tex("%s $\\to$ %s", models.name(str(first)), models.name(str(second)))
+
+
 def _gap(pair: Document) -> Tex:
     if pair["gap"] == "inf":
         return Tex("one route")
@@ -51,7 +55,7 @@ def _pairs(certificate: Certificate) -> tuple[Tex, Tex | None]:
     lower = [fmpq(link["cost"][0]) for link in claims["links"]]
     for place in _shown_pairs(certificate):
         pair, (origin, destination, demand) = claims["pairs"][place], network.pairs[place]
-        name = tex("%s $\\to$ %s", models.name(str(pair["origin"])), models.name(str(pair["destination"])))
+        name = _between(pair["origin"], pair["destination"])
         rows.append(
             (
                 name,
@@ -82,7 +86,7 @@ def content(certificate: Certificate) -> Content:
         claims["relative_gap"] == "0",
     )
     listed = range(len(links)) if len(links) <= LISTED_LINKS else shown
-    names = {k: models.name(graph.link_name(k)) for k in listed}
+    names = {k: _between(links[k]["from"], links[k]["to"]) for k in listed}
     costs = [(k, names[k], inline(formula(network.costs[k]))) for k in listed]
     flows = [
         (
@@ -158,6 +162,7 @@ def content(certificate: Certificate) -> Content:
         "The network. A link is wider the more it carries, and is coloured by its fragility: the extra cost to "
         "its users of the next-best way into its head."
     )
+    figure = Figure("network", caption, partial(networks.draw, certificate), tall=len(graph.nodes) > 16)
     header, rows = networks.link_table(certificate)
     sheets = [
         Sheet(
@@ -167,4 +172,4 @@ def content(certificate: Certificate) -> Content:
         ),
         Sheet("pairs", *networks.pair_table(certificate, networks.most_fragile(certificate))),
     ]
-    return Content(values, facts, [Figure("network", caption, partial(networks.draw, certificate))], sheets)
+    return Content(values, facts, [figure], sheets)

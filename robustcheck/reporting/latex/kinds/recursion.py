@@ -28,7 +28,10 @@ MOST_BLOCKS, MOST_ENTRIES = 4, 8  # that are written out
 
 def _matrix(rows: list[list[str]]) -> Tex | None:
     """A small matrix, row by row, so that it can break across lines."""
-    return vector(vector(map(number, row)) for row in rows) if len(rows) <= 5 else None
+    if len(rows) > 5:
+        return None
+    text = vector(vector(map(number, row)) for row in rows)
+    return Tex(text.replace("{\\approx}", "") + "\\allowbreak\\text{ (rounded)}" * ("approx" in text))
 
 
 def _lyapunov_matrix(block: Field) -> list[list[str]]:
