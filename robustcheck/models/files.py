@@ -18,6 +18,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise InputError("the file is not UTF-8 text; save it with the encoding UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"cannot read the file: {error}") from None
     if len(text) > MAX_BYTES:
         raise InputError(f"the file is too large (the limit is {MAX_BYTES >> 20} MB)")
     return text

@@ -107,6 +107,12 @@ def test_closed_forms_and_the_binding_move():
     assert result.binding == {"player": "p1", "direction": {"x": "-1", "y": "1"}, "slope": "-3"}
 
 
+def test_a_one_norm_ball_in_many_variables():
+    names = [f"x{k}" for k in range(9)]
+    ball = " + ".join(f"abs({name})" for name in names) + " <= 1"
+    assert solo("3*x0 + x1", [ball], "inf", **dict.fromkeys(names, 0) | {"x0": 1}).margin.exact == "2"
+
+
 def test_a_single_action_has_an_infinite_margin():
     assert solo("x", ["x == 1"], x=1).margin.lower == math.inf
 

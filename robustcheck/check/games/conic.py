@@ -81,7 +81,10 @@ def conic_margin(view: View, norm: str, witness: Any) -> Finding:
             return _flat(view, direction, witness.get("cuts", []))
     lower = _linear_bound(view, "inf", witness["inf"]) if "inf" in witness else ZERO
     if lower <= 0:
-        raise Undecided("the margin on this cone is too close to zero for the solver's witness to settle")
+        raise Undecided(
+            "the solver's witness does not settle this cone: its margin is too close to zero, "
+            "or it is degenerate or badly scaled"
+        )
     if norm != "inf":
         lower = lower / (dimension if norm == "1" else power(ONE * dimension, HALF))
     if norm == "1" and "1" in witness:

@@ -5,7 +5,7 @@ Stationarity alone gives neither (x³ at 0), and a positive margin gives only th
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, count
 
 from flint import fmpq
 
@@ -40,6 +40,7 @@ from robustcheck.models.games.polyhedra import Vector, combine, inner, scaled
 from robustcheck.models.games.tangents import View
 
 RADIUS = fmpq(1, 2**40)  # of the neighbourhood in local proofs
+CONCAVE_HULLS = 40  # tries of the costliest test in one bisection
 TAYLOR_ORDER, MAX_TAYLOR_NODES = 8, 2_000
 MAX_VERTEX_DIMENSION, MAX_SIMPLEX_DIMENSION = 10, 300
 
@@ -61,7 +62,7 @@ def bisection_budget(players: int) -> int:
 
 
 def global_argument(player: Player, view: View, value: Evaluation, cells: int) -> str | None:
-    """Why no action pays more: "concave", "alone", "polynomial", "convex" or "bisection"; None if unproved."""
+    """The name of an argument that no action pays more, or None if none is found."""
     payoff, symbols, actions = player.payoff, player.variables, player.actions
     if len(symbols) == 1 and not (isinstance(payoff, Node) and (payoff.partial or payoff.kinked)):
         bend = derivative(player.gradient[0], symbols[0])
@@ -82,6 +83,10 @@ def global_argument(player: Player, view: View, value: Evaluation, cells: int) -
                 return None
             if vertices and is_concave(-own, actions.box, actions.directions, cells):
                 return "convex"  # A convex payoff peaks at a vertex.
+        if len(symbols) <= MAX_SIMPLEX_DIMENSION and _has_concave_root(
+            own, narrowed(own, actions.box), value
+        ):
+            return "root"
         if _no_gain_anywhere(own, actions, list(map(value, symbols)), level, view, cells):
             return "bisection"
     return None
@@ -93,9 +98,7 @@ def _no_gain_anywhere(
     symbols, box = actions.variables, narrowed(own, actions.box)
     if len(symbols) > MAX_SIMPLEX_DIMENSION:
         return False
-    if _has_concave_root(own, box, Evaluation(dict(zip(symbols, action, strict=True)))):
-        return True
-    slopes, floor = gradient(own, symbols), bounds(level).low
+    slopes, floor, attempts = gradient(own, symbols), bounds(level).low, count()
     centre = dict(zip(symbols, map(bounds, action), strict=True))
 
     def no_gain(cell: Box) -> bool:
@@ -125,7 +128,8 @@ def _no_gain_anywhere(
             and all(ranges(inner(z, slopes)).high <= 0 for z in view.cone.rays)
         ):
             return True
-        return is_concave(own, hull, actions.directions, 8)
+        near = all(hull[x].high - hull[x].low <= 4 * (side.high - side.low) for x, side in cell.items())
+        return near and next(attempts) < CONCAVE_HULLS and is_concave(own, hull, actions.directions, 8)
 
     return holds_on(box, no_gain, affordable(cells, own, *slopes) // (1 + len(symbols) // 4) + 1)
 

@@ -45,6 +45,8 @@ def bounding_box(
     """A range for each variable that holds the whole set. Raises InputError if it is empty or unbounded."""
     dimension, known = len(symbols), list(rows)
     box = _propagate([EVERYTHING] * dimension, known)
+    if len(rows) > 8 * dimension and not all(side.bounded for side in box):
+        box = _propagate(box, _pooled(rows))
     if not cones and not curves and all(side.bounded for side in box):
         trials = zip(*((side.low, side.middle, side.high) for side in box), strict=True)
         if not any(all(satisfies(row, trial) for row in rows) for trial in trials):
@@ -71,6 +73,15 @@ def bounding_box(
     raise InputError(
         f"the action set is unbounded{proviso}: {name} has no {'upper' if side.high is INF else 'lower'} bound"
     )
+
+
+def _pooled(rows: Sequence[Row]) -> list[Row]:
+    """Sums of one constraint's pieces that agree in sign on a variable. In a 1-norm ball all else cancels."""
+    pools: dict[tuple[str, int, int], Vector] = {}
+    for row in rows:
+        for key in ((row.source, k, sign(value)) for k, value in row.normal.items()):
+            pools[key] = combine(pools.get(key, {}), ONE, {**row.normal, -1: row.bound})
+    return [Row({k: x for k, x in pool.items() if k >= 0}, pool.get(-1, ZERO)) for pool in pools.values()]
 
 
 def _propagate(box: list[Interval], rows: Sequence[Row]) -> list[Interval]:
