@@ -1,12 +1,13 @@
 """How far each parameter may move before a point stops being robust."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from robustcheck.api.load import load
 from robustcheck.api.region import point_to_follow
 from robustcheck.api.result import Result
-from robustcheck.errors import DomainError, InputError
+from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.search.parametric.breaking import certify_breaking
 from robustcheck.search.parametric.question import continuous_parameters, require_formulas
 
@@ -30,9 +31,10 @@ def breaks(
     point = point_to_follow(game, at)
     try:
         return Result.of(certify_breaking(game, chosen, point))
-    except (
-        DomainError
-    ):  # x^p with a symbol p is undefined at x = 0, which need not stop the other parameters.
-        if names or (others := continuous_parameters(document, exponents=False)) in ([], chosen):
-            raise
-    return Result.of(certify_breaking(game, others, point))
+    except (DomainError, Undecided):
+        # A symbolic exponent, or an action set that cannot be followed, need not stop the other parameters.
+        for kept in () if names else ((False, True), (True, False), (False, False)):
+            if (others := continuous_parameters(document, *kept)) not in ([], chosen):
+                with suppress(DomainError, Undecided):
+                    return Result.of(certify_breaking(game, others, point))
+        raise

@@ -117,3 +117,8 @@ def test_a_parameter_whose_value_is_irrational():
 
 def test_an_exponent_over_a_zero_base_is_left_out():
     assert spans(limits(one_player("-c*x - x^p", point={"x": 0}, c=1, p=2))) == {"c": ("0", "inf")}
+
+
+@pytest.mark.parametrize("slope", ["log(t) - 1", "t - 1"])
+def test_a_value_past_the_range_of_floats(slope):
+    assert "no limit" in str(robustcheck.breaks(one_player(f"({slope})*x", t="1e400")))

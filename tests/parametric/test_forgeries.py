@@ -83,3 +83,17 @@ def test_a_drifting_player_is_not_stationary():
 )
 def test_false_breaking_points(slope, down, up, match):
     refused(robustcheck.breaks(one_player(f"({slope})*x", t=1)), match, t={"down": down, "up": up})
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("question.ask", "Region"),
+        ("question.norm", 2),
+        ("question.parameters", "a"),
+        ("question.ranges", ["[12, 30]", "[0, 1]"]),
+        ("witness.terms", "a - 11"),
+    ],
+)
+def test_what_reports_quote_has_one_spelling(path, value):
+    assert_rejected(forged(robustcheck.region(UNEVEN, {"a": (12, 30)}), path, value))

@@ -33,12 +33,15 @@ def test_symmetric_cournot_for_any_number_of_firms():
     [
         "q[i]*(a - b*sum(q)) - c*q[i]",
         "q[i]*(a - b*q[i] - b*sum(q[j] for j in range(n) if j != i)^2/n) - c*q[i]",
+        "q[i]*(a - b/9*sum(sum(q[k] for k in range(n) if k != j) for j in range(n)))",
+        "a*q[i] - sum(q[j]*others[j]^2 for j in range(n) if j != i)/30 - q[i]*others[i]",
         "a*q[i]/Q - c*q[i]/n^2",
         "a*q[i] - b*sum(sum(q[j]*q[k] for k in range(n)) for j in range(n) if i != j)/9",
     ],
 )
 def test_a_symbolic_count_agrees_with_each_count(payoff):
     model = cournot(payoff)
+    model["definitions"]["others[i]"] = "sum(q[j] for j in range(n) if j != i)"
     result = checked(model, {"n": "1..9", "K": POSITIVE})
     for n in range(1, 7):
         values = {"n": n, "K": "3/2"}
@@ -58,7 +61,8 @@ def test_a_symbolic_count_agrees_with_each_count(payoff):
         "q[i]*(a - b*q[(i + 1) % n])",
         "q[i]*(a - b*len(q))",
         "q[i]*(a - b*max(q[j] for j in range(n)))",
-        "q[i]*(a - sum(sum(q[k] for k in range(n) if k != j) for j in range(n)))",
+        "q[i]*(a - sum(q[j] for j in range(n) if j != j))",
+        "q[i]*(a - sum(q[j] for j in range(n) if j != n))",
         "q[i]*(a - sum(q[i] for i in range(n)))",
         "q[i]*(a if n > 2 else 0)",
     ],
@@ -72,6 +76,45 @@ def test_a_symbolic_count_is_refused_unless_the_players_are_alike(payoff):
 def test_a_symbolic_count_needs_a_symmetric_point(at):
     with pytest.raises(InputError, match="alike"):
         robustcheck.region(cournot(), {"n": "2..9"}, at)
+
+
+def test_a_sum_over_the_players_cannot_hide_in_another_family():
+    model = cournot()
+    model["players"]["z"] = one_player("(5 - k)*x")["players"]["p"] | {
+        "for": "k in [sum(j for j in range(n))]"
+    }
+    with pytest.raises(InputError, match="alike"):
+        robustcheck.region(model, {"n": (1, 5)}, "x=1")
+
+
+def test_a_root_may_vanish_at_every_member():
+    result = checked(cournot("sum(q[j]^(3/2) for j in range(n)) - a*q[i]"), {"n": "1..inf"}, "q=0")
+    assert (result.verdict, result.formula) == ("robust", "20")
+
+
+@pytest.mark.parametrize("ranges", [{"K": (0, 0)}, {"n": (1, 3)}])
+def test_the_formula_is_no_upper_bound_where_a_further_constraint_binds(ranges):
+    model = cournot(K="n - 1", b=-1)
+    result = checked(model, ranges)
+    assert robustcheck.certify(model, parameters={"n": 1}).margin.exact == "inf"
+    assert result.claims["margin"] == {"norm": "2", "lower": "18", "upper": "inf", "exact": None}
+    assert "at least 18" in str(result)
+
+
+def test_a_kink_at_the_models_values_does_not_hide_the_ranges():
+    assert checked(one_player("3*min(x, d) + x", d=1), {"d": (0, 1)}).assumptions == ["d < 1"]
+
+
+def test_nothing_is_said_beyond_a_proviso():
+    model = one_player("3*max(x - d, 0) - x", d=2)
+    assert robustcheck.certify(model, parameters={"d": 0.5}).verdict == "robust"
+    assert "Never robust where that holds." in str(checked(model, {"d": (0, 3)}))
+
+
+@pytest.mark.parametrize("unused", ["1/t", ["log(t)", 1]])
+def test_an_unused_formula_must_stay_defined(unused):
+    result = checked(one_player("x", t=1, d=unused), {"t": (0, 1)})
+    assert (result.assumptions, result.verdict) == (["t > 0"], "undecided")
 
 
 def test_least_margin_of_a_box_is_exact_at_a_corner():

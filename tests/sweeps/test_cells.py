@@ -27,6 +27,7 @@ CONE = ["sqrt(x^2 + y^2) <= z", "z <= 1"]
         (one_player("-x^p - x", point={"x": 0}, p=2), {"p": ["1/2", 1, 2]}),
         (one_player("t*sqrt(x) - x", point={"x": 0}, t=0), {"t": [0, 1]}),
         (one_player("x*log(t) + abs(x - t)/9", t=2), {"t": "-1..3:5"}),
+        (one_player("x", t=1, unused="1/t"), {"t": [0, 1]}),
         (one_player("t*x - z", CONE, {"x": 0, "y": 0, "z": 0}, t=0), {"t": [0, "1/2", 1, 2]}),
     ],
 )
@@ -40,6 +41,14 @@ def test_each_cell_agrees_with_certify(model, grid, norm):
             assert verdict == "error"
         else:
             assert (verdict, margin) == (plain.verdict, plain.margin and pytest.approx(float(plain.margin)))
+
+
+def test_numbers_past_the_range_of_floats():
+    model = one_player("t^2*x", t=1)
+    assert robustcheck.sweep(model, "t=1e200").cells == [["robust", np.finfo(float).max, "p"]]
+    for axis in ("t=[1, 1e400]", "t=0..1e400:2"):
+        with pytest.raises(InputError, match=r"grid\.t.*too large"):
+            robustcheck.sweep(model, axis)
 
 
 def test_a_game_is_differentiated_once(monkeypatch):

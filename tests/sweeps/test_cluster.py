@@ -1,6 +1,8 @@
 """A real Dask scheduler and workers, started here on loopback."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -21,36 +23,92 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 GRID = {"a": "5..30:60", "K": "0..9:60"}
 
 
+WAIT = 120  # seconds for anything on a busy machine
+
+# Each process ends when its input closes, so none outlives a test run that is killed, and in any case at a set time.
+GUARDED = f"""
+import os, runpy, sys, threading
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+limit = threading.Timer({5 * WAIT}, os._exit, [1])
+limit.daemon = True
+limit.start()
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+def until(condition):
+    deadline = time.monotonic() + WAIT
+    while not condition():
+        assert time.monotonic() < deadline, "the cluster took too long"
+        time.sleep(0.02)
+
+
 class Started:
     def __init__(self, folder):
         self.folder, self.processes = folder, []
-        note = folder / "scheduler.json"
+
+    def schedule(self):
+        note = self.folder / "scheduler.json"
         self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", note)
-        while not (note.exists() and note.read_text().rstrip().endswith("}")):
-            assert self.scheduler.poll() is None
-            time.sleep(0.05)
+        until(
+            lambda: (
+                self.scheduler.poll() is not None
+                or (note.exists() and note.read_text().rstrip().endswith("}"))
+            )
+        )
         self.address = json.loads(note.read_text())["address"]
 
     def start(self, role, *arguments):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *LOOPBACK, *arguments]
-        self.processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=self.folder))
+        command = [sys.executable, "-c", GUARDED, f"distributed.cli.dask_{role}", *LOOPBACK, *arguments]
+        settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        self.processes.append(
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=self.folder, env=settings
+            )
+        )
         return self.processes[-1]
 
     def worker(self):
-        return self.start(
-            "worker", self.address, "--no-nanny", "--nthreads", "2", "--local-directory", self.folder
-        )
+        return self.start("worker", self.address, "--no-nanny", "--nthreads", "2", "--memory-limit", "0")
+
+    @contextmanager
+    def client(self):
+        """A client, once the scheduler knows exactly the workers that are alive."""
+        with distributed.Client(self.address, set_as_default=False, timeout=WAIT) as client:
+            until(lambda: len(client.nthreads()) == sum(p.poll() is None for p in self.processes[1:]))
+            yield client
 
 
 @contextmanager
 def started(folder):
     cluster = Started(folder)
     try:
+        cluster.schedule()
         yield cluster
     finally:
         for process in cluster.processes:
-            process.kill()
-            process.wait()
+            with process:
+                process.kill()
+
+
+def kill_at_work(victim, client, monkeypatch):
+    """Have the victim killed as soon as it holds work. It is paused, so that it cannot finish that first."""
+    real = connection.wait
+    address = next(name for name, pid in client.run(os.getpid).items() if pid == victim.pid)
+    victim.send_signal(signal.SIGSTOP)
+
+    def wait(*args):
+        if victim.poll() is None and client.processing().get(address):
+            victim.kill()
+            victim.wait()
+        return real(*args)
+
+    monkeypatch.setattr(connection, "wait", wait)
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    monkeypatch.setattr(connection, "PATIENCE", WAIT)
 
 
 @pytest.fixture(scope="module")
@@ -62,16 +120,13 @@ def cluster(tmp_path_factory):
 
 def test_a_worker_is_killed_mid_sweep(cluster, tmp_path, monkeypatch):
     victim, kept, real = cluster.worker(), [], Journal.add
-    with distributed.Client(cluster.address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=60)
 
-        def add(self, start, rows):
-            kept.extend(range(start, start + len(rows)))
-            if len(kept) > 100 and victim.poll() is None and all(client.processing().values()):
-                victim.kill()
-                victim.wait()
-            real(self, start, rows)
+    def add(self, start, rows):
+        kept.extend(range(start, start + len(rows)))
+        real(self, start, rows)
 
+    with cluster.client() as client:
+        kill_at_work(victim, client, monkeypatch)
         monkeypatch.setattr(Journal, "add", add)
         result = robustcheck.sweep("cournot", GRID, output=tmp_path / "out.csv", scheduler=client)
     assert victim.poll() is not None
@@ -115,18 +170,9 @@ def test_monte_carlo_is_identical(cluster, model, options):
 
 
 def test_a_worker_is_killed_mid_simulation(cluster, monkeypatch):
-    victim, real, options = cluster.worker(), connection.wait, {"runs": 512, "steps": 20_000, "check": False}
-    with distributed.Client(cluster.address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=60)
-
-        def wait(*args):
-            while victim.poll() is None:
-                if all(client.processing().values()):
-                    victim.kill()
-                    victim.wait()
-            return real(*args)
-
-        monkeypatch.setattr(connection, "wait", wait)
+    victim, options = cluster.worker(), {"runs": 512, "steps": 2000, "check": False}
+    with cluster.client() as client:
+        kill_at_work(victim, client, monkeypatch)
         there = robustcheck.simulate("cournot-interior", scheduler=client, **options)
     assert victim.poll() is not None
     assert np.array_equal(there.final, robustcheck.simulate("cournot-interior", **options).final)
@@ -134,13 +180,15 @@ def test_a_worker_is_killed_mid_simulation(cluster, monkeypatch):
 
 def test_a_sweep_outlives_its_scheduler(tmp_path, monkeypatch):
     output, real = tmp_path / "out.csv", Journal.add
-    monkeypatch.setattr(connection, "PATIENCE", 1)
     with started(tmp_path) as cluster:
-        with pytest.raises(InputError, match="no worker"):
-            robustcheck.sweep("cournot", GRID, scheduler=cluster.address)
+        with (
+            cluster.client() as client,
+            monkeypatch.context() as hasty,
+            pytest.raises(InputError, match="no worker"),
+        ):
+            hasty.setattr(connection, "PATIENCE", 0.5)
+            robustcheck.sweep("cournot", GRID, scheduler=client)
         cluster.worker()
-        with distributed.Client(cluster.address, set_as_default=False) as client:
-            client.wait_for_workers(1, timeout=60)
         monkeypatch.setattr(Journal, "add", lambda *args: (real(*args), cluster.scheduler.kill()))
         with pytest.raises(InputError, match="cluster failed"):
             robustcheck.sweep("cournot", GRID, output=output, scheduler=cluster.address)

@@ -1,5 +1,7 @@
 """The verdict and margin of one model, from the checker's rules."""
 
+import math
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,8 +14,8 @@ from robustcheck.check.games.findings import margin_claim, weakest
 from robustcheck.check.games.margin import needs_witness, player_margin
 from robustcheck.check.games.point import VERDICTS, assess
 from robustcheck.errors import Undecided
-from robustcheck.formulas.reals import to_float
 
+LARGEST = fmpq(int(sys.float_info.max))
 FEW_VARIABLES = 6  # Up to here, going through the vertices is quicker than solving for an equilibrium.
 
 
@@ -28,7 +30,10 @@ class Decision(NamedTuple):
 
 
 def as_float(exact: str | None) -> float | None:
-    return None if exact is None else float(exact) if exact == "inf" else to_float(fmpq(exact))
+    """A margin past the range of floats becomes the largest of them."""
+    if exact is None or exact == "inf":
+        return None if exact is None else math.inf
+    return float(min(fmpq(exact), LARGEST))
 
 
 def at_point(game: Any, profile: Any, norm: str) -> Decision:

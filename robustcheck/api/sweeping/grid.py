@@ -6,7 +6,6 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten
-from robustcheck.formulas.expression import is_constant
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import Evaluation, to_float
 from robustcheck.formulas.scope import Scope, scalar
@@ -22,6 +21,7 @@ def spaced(source: Any, points: int, whole: bool = False, geometric: bool = Fals
     span = read_range(source, "the range")
     if not span.closure.bounded:
         raise InputError(f"the range {shorten(span)} is unbounded; give its ends, as in --grid a=10..30:21")
+    low, high = to_float(span.low), to_float(span.high)  # The table holds floats, so this refuses early.
     if (span.high - span.low if whole else points) > MAX_CELLS or points < 1:
         raise InputError(f"an axis has from 1 to {MAX_CELLS:,} values")
     if whole:
@@ -34,9 +34,8 @@ def spaced(source: Any, points: int, whole: bool = False, geometric: bool = Fals
     shares = [fmpq(k + span.open_low, gaps) for k in range(points)]
     if not geometric:
         return [str(span.low + (span.high - span.low) * share) for share in shares]
-    if span.low <= 0:
+    if low <= 0:
         raise InputError("a logarithmic axis needs positive ends")
-    low, high = to_float(span.low), to_float(span.high)
     return [f"{low ** float(1 - share) * high ** float(share):.6g}" for share in shares]
 
 
@@ -49,7 +48,9 @@ def read_axis(source: Any, points: int, whole: bool) -> list[str]:
     else:
         listed, exact = Scope().compile(source)({}), Evaluation({})
         numbers = [exact(scalar(value)) for value in (listed if isinstance(listed, list) else [listed])]
-        values = [exact_text(value) for value in numbers if is_constant(value)]
+        for value in numbers:
+            to_float(value)
+        values = list(map(exact_text, numbers))
     if not values:
         raise InputError("there are no values")
     if len(set(values)) < len(values):

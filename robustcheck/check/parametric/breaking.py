@@ -7,7 +7,8 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
-from robustcheck.check.parametric.conditions import Condition, Conditions
+from robustcheck.check.parametric.assumptions import Condition
+from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import (

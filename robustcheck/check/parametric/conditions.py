@@ -1,117 +1,26 @@
 """Theorem 1 of the robust equilibria paper for a point that moves with the parameters.
 
-Under the `assumptions` the point is feasible, the payoffs are continuously differentiable at it, and its
-active constraints are the same ones throughout, so its tangent cone has one list of lines and rays. It
-is then robust exactly when there is no line and the loss -<v, z> along every ray z is positive.
+Under the `assumptions` the action sets are convex and bounded, the point is feasible, the payoffs are
+continuously differentiable at it, and its active constraints are the same ones throughout, so its tangent
+cone has one list of lines and rays. It is then robust exactly when there is no line and the loss -<v, z>
+along every ray z is positive.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from flint import fmpq
 
 from robustcheck.check.parametric.algebra import quotient, simplified
+from robustcheck.check.parametric.assumptions import Condition, Formulas, slack, vanishes
+from robustcheck.check.parametric.sets import MovingSet
 from robustcheck.errors import DomainError, InputError, Undecided, located, shorten
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import (
-    ONE,
-    ZERO,
-    Expr,
-    Node,
-    fold,
-    is_constant,
-    operands,
-    rebuild,
-    variables,
-)
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, substitute, variables
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.games.constraints import Comparison
 from robustcheck.models.games.polyhedra import Row, Vector, generators, inner
 from robustcheck.models.games.reader import Statement
 from robustcheck.models.parametric.family import Family
-
-
-class Condition(NamedTuple):
-    """value > 0, or >= 0 when not strict. `cause` is "margin", "constraint" or "domain"."""
-
-    value: Expr
-    cause: str = "domain"
-    player: str = ""
-    strict: bool = True
-
-    def holds(self, at: Evaluation) -> bool:
-        try:
-            return sign(at(self.value)) >= self.strict
-        except DomainError:
-            return False
-
-
-class Formulas:
-    """Expressions at a point, as formulas in the parameters. Collects what they need to be smooth there.
-
-    A divisor or a kink is assumed to stay on the side that it takes at the `reference` values. Either
-    side would be sound, so the reference needs no trust.
-    """
-
-    def __init__(self, point: Mapping[Node, Expr], reference: Mapping[Node, Expr]) -> None:
-        self.memo: dict[Node, Expr] = {}
-        self.reference = Evaluation(reference)
-        self.assumptions: dict[tuple[Expr, bool], Condition] = {}
-        self.player = ""
-        self.moving: set[Node] = set()  # nodes that hold a player's variable
-        self.edges: list[Node] = []  # bases of roots that vanish at the point
-        self.memo.update({symbol: self(value) for symbol, value in point.items()})
-        self.moving.update(point)
-
-    def __call__(self, expression: Expr) -> Expr:
-        return fold(expression, self._rule, self.memo) if isinstance(expression, Node) else expression
-
-    def assume(self, value: Expr, cause: str = "domain", strict: bool = True) -> None:
-        condition = Condition(value, cause, self.player, strict)
-        if not is_constant(value):
-            self.assumptions.setdefault((value, strict), condition)
-        elif not condition.holds(self.reference):
-            raise DomainError(
-                "a formula is undefined at the point (a symbolic exponent needs a positive base)"
-            )
-
-    def side(self, value: Expr) -> int:
-        """Assume that `value` is not zero, and give its sign."""
-        way = -1 if Condition(-value).holds(self.reference) else 1
-        self.assume(value * way)
-        return way
-
-    def _rule(self, node: Node) -> Expr:
-        args = operands(node, self.memo)
-        if moving := not self.moving.isdisjoint(node.children):
-            self.moving.add(node)
-        if node.op == "step":
-            if vanishes(args[0]):
-                raise Undecided(f"the point sits on the kink where {describe(node.args[0])} = 0")
-            return ONE if self.side(args[0]) > 0 else ZERO
-        root = node.op == "pow" and node.data.q != 1
-        if root and node.data > 0 and moving and vanishes(args[0]):
-            self.edges.append(node.args[0])
-            return ZERO
-        if root or node.op == "log":
-            self.assume(args[0], strict=moving or not root or node.data < 0)
-        elif node.op == "pow" and node.data < 0:
-            self.side(args[0])
-        return rebuild(node, args)
-
-
-def vanishes(value: Expr) -> bool:
-    """True only for a formula that is zero wherever it is defined."""
-    if isinstance(value, Node) and not value.constant and any(child.op != "var" for child in value.children):
-        value = simplified(value)
-    return is_constant(value) and not sign(Evaluation({})(value))
-
-
-def slack(comparison: Comparison) -> Expr:
-    """What a constraint keeps nonnegative, or zero."""
-    left, op, right, _ = comparison
-    return left - right if op == ">=" else right - left
 
 
 def dual_basis(normals: Sequence[Vector], size: int, at: Formulas) -> tuple[list[Vector], dict[int, Vector]]:
@@ -156,27 +65,35 @@ class Conditions:
         self.losses: list[Condition] = []
         self.rays: list[Vector] = []
         self.drifts: list[tuple[str, Expr]] = []
+        with located("parameters"):
+            for formula in family.guards:
+                at(formula)
         for player, slopes in zip(family.players, family.gradients, strict=True):
             at.player = player.name
             with located(f"player {player.name}"):
-                lines, rays = self._cone(player)
+                actions = MovingSet(player, at)
+                lines, rays = self._cone(player, actions)
+                actions.assume_valid(family.values)
                 if isinstance(player.payoff, Node) and player.payoff.partial:
                     at(player.payoff)
                 slopes = list(map(at, slopes))
             self.losses += [Condition(-inner(ray, slopes), "margin", player.name) for ray in rays]
             self.rays += rays
             self.drifts += [(player.name, inner(line, slopes)) for line in lines]
+        if at.edges:
+            self._active.update(substitute(self._active, dict(family.twins)))
         if loose := [base for base in at.edges if base not in self._active]:
             raise Undecided(f"a formula takes a root of {describe(loose[0])}, which is zero at the point")
         self.assumptions = list(at.assumptions.values())
 
-    def _cone(self, player: Statement) -> tuple[list[Vector], list[Vector]]:
+    def _cone(self, player: Statement, actions: MovingSet) -> tuple[list[Vector], list[Vector]]:
         at, own = self._at, set(player.variables)
         rows, straight = [], True
-        for comparison in player.comparisons:
-            function, source = slack(comparison), f"'{shorten(comparison.source)}'"
-            if any(symbol not in own and symbol not in self._parameters for symbol in variables(function)):
+        for function, comparison in actions.pieces:
+            source, used = f"'{shorten(comparison.source)}'", variables(comparison.left, comparison.right)
+            if any(symbol not in own and symbol not in self._parameters for symbol in used):
                 raise InputError(f"{source} uses another player's variable")
+            at(slack(comparison))  # It must be defined, even where a piece of it leaves a term out.
             if not vanishes(room := at(function)):
                 if comparison.op == "==" or (is_constant(room) and not Condition(room).holds(at.reference)):
                     raise InputError(f"the point breaks {source} as the parameters vary")

@@ -9,7 +9,8 @@ from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.parametric.algebra import factored, simplified
-from robustcheck.check.parametric.conditions import Condition, Conditions, vanishes
+from robustcheck.check.parametric.assumptions import Condition, vanishes
+from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import HALF, Expr, Node, apply, extremum, power, total, walk
@@ -160,7 +161,11 @@ def derive_region(
     family: Family, point: dict[Node, Expr], domain: Domain, norm: str, witness: Any
 ) -> Document:
     optional = ("stationary", "least", "counterexample")
-    witness = table(witness, "the witness", ["reference", "assumptions", "region", "terms"], optional)
+    required = ["reference", "assumptions", "region", "terms"]
+    require(
+        table(witness, "the witness", required, optional) == witness, "the witness's keys are in lower case"
+    )
+    require(texts(witness["terms"], "the margin") == witness["terms"], "the margin's terms are a list")
     reference = read_values(witness["reference"], family, domain)
     conditions = Conditions(family, point, reference)
     reader, terms = _Reader(family, conditions, domain, norm), margin_terms(conditions, norm, domain)
@@ -174,6 +179,7 @@ def derive_region(
         claims["region"] = reader.same_set(witness["region"], conditions.losses, "the region")
         claims["formula"] = reader.least_of(witness["terms"], terms)
     else:
+        require(not witness["terms"], "a player who is free to move has no margin")
         claims |= {"region": None, "formula": None}
         if "stationary" in witness:
             require(all(vanishes(slope) for _, slope in conditions.drifts), "a free player gains by moving")
@@ -188,12 +194,26 @@ def derive_region(
         claims |= {"verdict": "not-robust", "counterexample": {"at": _written(values), **found}}
     elif "least" in witness:
         require(robust_throughout(conditions, domain), "the point is not proved robust on the whole box")
-        claims |= {"verdict": "robust", **_least(witness["least"], family, domain, terms, norm)}
+        claims |= {"verdict": "robust", **_least(witness["least"], family, conditions, domain, terms, norm)}
     return claims
 
 
-def _least(witness: Any, family: Family, domain: Domain, terms: list[Expr], norm: str) -> Document:
-    """The infimum of the margin's formula, which is continuous: at most its value on the closed box."""
+def _is_approached(
+    values: dict[Node, Any], count: Node | None, conditions: Conditions, domain: Domain
+) -> bool:
+    """Whether the values are a limit of ones at which no further constraint binds, so the formula is exact."""
+    inner = {x: Range(*span.closure, *[span.low != span.high] * 2) for x, span in domain.ranges.items()}
+    near = Domain(inner | ({} if count is None else {count: Range(values[count], values[count])}))
+    there = Evaluation(values)
+    return all(
+        c.holds(there) or near.holds(c.value) for c in conditions.assumptions if c.cause == "constraint"
+    )
+
+
+def _least(
+    witness: Any, family: Family, conditions: Conditions, domain: Domain, terms: list[Expr], norm: str
+) -> Document:
+    """The margin is at least its formula, which is continuous, so that a limit of it bounds the infimum."""
     witness = table(witness, "least", ["floor", "at"])
     values = read_values(witness["at"], family, domain, closure=True)
     if not terms:
@@ -201,6 +221,8 @@ def _least(witness: Any, family: Family, domain: Domain, terms: list[Expr], norm
     floor = number(witness["floor"], "the least margin")
     proved = not floor or all(domain.holds(term - floor, False) for term in terms)
     require(proved, "the least margin is not proved")
+    if not _is_approached(values, family.count, conditions, domain):
+        return {"margin": {"norm": norm, "lower": str(bounds(floor).low), "upper": "inf", "exact": None}}
     ceiling = min(map(Evaluation(values), terms), key=by_value)
     exact = None if compare(floor, ceiling) else to_text(floor)
     margin = {

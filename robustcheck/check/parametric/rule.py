@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from robustcheck.check.certificate import require
 from robustcheck.check.parametric.breaking import derive_breaking
 from robustcheck.check.parametric.region import derive_region, domain_of
 from robustcheck.errors import InputError
@@ -21,12 +22,17 @@ def family_of(model: Any, names: tuple[str, ...]) -> Family:
 def derive(model: Any, question: Document, witness: Document) -> Document:
     if "players" not in model.document():
         raise InputError("parameters can be left symbolic only in a game given by formulas")
-    question = table(question, "the question", ["ask", "parameters", "point"], ["ranges", "norm"])
-    family = family_of(model, tuple(texts(question["parameters"], "parameters")))
+    read = table(question, "the question", ["ask", "parameters", "point"], ["ranges", "norm"])
+    read["ask"] = choice(read["ask"], "ask", ("region", "breaking-points"))
+    read["parameters"] = texts(read["parameters"], "parameters")
+    read |= {"norm": read_norm(read["norm"])} if "norm" in read else {}
+    require(read == question, "the question is not spelt as specified")  # Reports quote it as it stands.
+    family = family_of(model, tuple(question["parameters"]))
     point = family.read_point(mapping(question["point"], "point"))
-    if choice(question["ask"], "ask", ("region", "breaking-points")) == "region":
+    if question["ask"] == "region":
+        require(len(question["ranges"]) == len(question["parameters"]), "each parameter has one range")
         domain = domain_of(family, question["ranges"])
-        claims = derive_region(family, point, domain, read_norm(question["norm"]), witness)
+        claims = derive_region(family, point, domain, question["norm"], witness)
     else:
         claims = derive_breaking(family, point, witness)
     claims["count"] = None if family.count is None else family.count.data

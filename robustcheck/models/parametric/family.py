@@ -6,11 +6,12 @@ from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables
-from robustcheck.formulas.reals import Evaluation
+from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables, walk
+from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.scope import entries
 from robustcheck.models.documents import Document, subscripts
 from robustcheck.models.games.reader import canonical, statements
-from robustcheck.models.parametric.symbols import OpenScope
+from robustcheck.models.parametric.symbols import OpenScope, declared_name
 from robustcheck.models.parametric.symmetric import SymmetricScope, counted_by
 
 
@@ -46,6 +47,21 @@ class Family:
             self.values[symbol] = exact.memo[symbol] = exact(formula)
             if not is_constant(self.values[symbol]):
                 raise InputError(f"the parameter {symbol.data} depends on the players' variables")
+        if self.count is not None and sign(self.values[self.count]) <= 0:
+            raise InputError(f"{self.count.data} counts players, so the model must give it a value from 1 up")
+
+    @cached_property
+    def guards(self) -> list[Node]:
+        """Formulas in the symbols that must be defined for the model to be read, even if nothing uses them."""
+        keys = [key for section in ("parameters", "definitions") for key in self.document.get(section, {})]
+        values = [self.scope.resolve(declared_name(key)) for key in keys if "[" not in key]
+        for value in values:
+            values += entries(value) if isinstance(value, list | dict) else ()
+        closed = dict.fromkeys(self.values)
+        for node in walk(values):
+            if node.op != "var" and all(child in closed for child in node.children):
+                closed[node] = None
+        return [node for node in closed if node.partial and node.op in ("pow", "log")]
 
     @cached_property
     def gradients(self) -> list[list[Expr]]:

@@ -1,8 +1,9 @@
 """A family of identical players whose number n is a symbol.
 
 When all members play alike, one member's payoff as a function of its own action is that of member 0 in a
-family of two, where member 1 stands for the other n - 1: a sum over the family is f(0) + (n - 1) f(1).
-That needs the formulas to treat the members alike, which `SymmetricScope` checks on their syntax.
+family of two, where member 1 stands for the other n - 1: a sum over the family is f(0) + (n - 1) f(1),
+less f(i) if it leaves i out. That needs the formulas to treat the members alike, which `SymmetricScope`
+checks on their syntax.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,14 @@ def counted_by(family: str) -> tuple[str, str] | None:
     match parse(f"0 for {family}"):
         case ("for", _, [(index, ("call", "range", [("name", count)]), [])]):
             return index, count
+    return None
+
+
+def _left_out(index: str, tests: list[Tree]) -> str | None:
+    """The i of a lone condition `index != i`."""
+    match tests:
+        case [("compare", [("name", first), ("name", second)], ["!="])] if index in (first, second):
+            return second if first == index else first
     return None
 
 
@@ -45,49 +54,50 @@ class SymmetricScope(OpenScope):
                 index = normal(key).replace(",", "]").partition("[")[2].partition("]")[0].strip()
                 self._inspect_source(source, {index} if declared_name(key) in self.per_member else set())
         for entry, me in tables:
+            if "for" in entry and not me:
+                self._inspect_source(f"0 for {entry['for']}", set())
             for key in ("variables", "constraints", "payoff", "cost"):
-                self._inspect_source(entry.get(key), {me} if me else set(), me)
+                self._inspect_source(entry.get(key), {me} if me else set())
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(
             f"{self.count} can stay a symbol only if the players it counts are alike, but {cause}"
         )
 
-    def _inspect_source(self, source: Any, members: set[str], me: str | None = None) -> None:
+    def _inspect_source(self, source: Any, members: set[str]) -> None:
         if isinstance(source, str):
-            self._inspect(parse(source), members, me)
+            self._inspect(parse(source), members)
         elif isinstance(source, list):
             for item in source:
-                self._inspect_source(item, members, me)
+                self._inspect_source(item, members)
 
-    def _inspect(self, tree: Any, members: set[str], me: str | None) -> None:
-        """Allow an index of the family only as a first subscript, and in `if j != i` with i the player's."""
+    def _inspect(self, tree: Any, members: set[str]) -> None:
+        """Allow an index of the family only as a first subscript, and in `if j != i` with i another such."""
         match tree:
             case ("call", "sum", [("name", name)]) if name in self.per_member:
                 return
             case ("call", "sum", [("for", body, [(j, source, tests)])]) if source == self.everyone:
-                pairs = ([("name", j), ("name", me)], [("name", me), ("name", j)])
-                if tests and tests not in [[("compare", pair, ["!="])] for pair in pairs]:
+                if tests and _left_out(j, tests) not in members:
                     raise self._refusal("a sum over them has a condition other than j != i")
                 if j in members or j == self.count:
                     raise self._refusal(f"the index {j} is used twice")
-                self._inspect(body, members | {j}, me)
+                self._inspect(body, members | {j})
             case ("index", ("name", name), [first, *rest]) if name in self.per_member:
                 if first[0] != "name" or first[1] not in members:
                     raise self._refusal(f"an entry of {name} is singled out")
-                self._inspect(rest, members, me)
+                self._inspect(rest, members)
             case ("name", name) if name in members or name in self.per_member:
                 raise self._refusal(f"{name} is used in a way that may tell them apart")
             case ("for", body, clauses):
                 for index, *parts in clauses:
                     if index in members or index in self.per_member or index == self.count:
                         raise self._refusal(f"the index {index} is used twice")
-                    self._inspect(parts[0], members, me)
-                    self._inspect(parts[1], members, me)
-                self._inspect(body, members, me)
+                    self._inspect(parts[0], members)
+                    self._inspect(parts[1], members)
+                self._inspect(body, members)
             case tuple() | list():
                 for part in tree:
-                    self._inspect(part, members, me)
+                    self._inspect(part, members)
 
     def compile(self, source: Any, bound: Sequence[str] = ()) -> Compiled:
         if not bound:  # The point and the witness's formulas come this way.
@@ -115,10 +125,11 @@ class SymmetricScope(OpenScope):
                 pass
             case _:
                 return super()._call(tree, bound)
-        term = self._compile(body, (*bound, j))
+        term, left_out = self._compile(body, (*bound, j)), _left_out(j, tests)
 
         def build(indices: Indices) -> Expr:
-            others = (variable(self.count) - 1) * scalar(term({**indices, j: ONE}))
-            return others if tests else scalar(term({**indices, j: ZERO})) + others
+            skipped = None if left_out is None else int(indices[left_out])
+            others = (variable(self.count) - (2 if skipped == 1 else 1)) * scalar(term({**indices, j: ONE}))
+            return others if skipped == 0 else scalar(term({**indices, j: ZERO})) + others
 
         return build

@@ -5,8 +5,9 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.formulas.reals import approximate, to_float
+from robustcheck.formulas.reals import approximate, bounds
 from robustcheck.models.documents import Document, number
+from robustcheck.models.parametric.ranges import read_range
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show
 
 _FAILURES = {
@@ -17,7 +18,7 @@ _FAILURES = {
 _CAUSES = {
     "margin": "{} loses its margin",
     "constraint": "another constraint of {} binds",
-    "domain": "a formula reaches a kink or the edge of its domain",
+    "domain": "a kink, a pole, or an action set that changes shape",
 }
 
 
@@ -58,20 +59,25 @@ def _region(certificate: Certificate) -> list[str]:
     if claims["assumptions"] is None:
         return [
             "",
-            "Nowhere in these ranges is the point feasible and smooth, with its other constraints slack.",
+            "No formula: the provisos for one (a feasible point, smooth payoffs, convex and bounded action sets, "
+            "the same binding constraints) could not be met in these ranges. A sweep decides single values.",
         ]
     if claims["assumptions"]:
-        heading = "Provided that (so that the point is feasible and smooth, and no other constraint binds)"
+        heading = "Provided that (so that the point is feasible in a valid, smooth game, and no other constraint binds)"
         lines += _block(heading, claims["assumptions"])
+    scope = "where that holds" if claims["assumptions"] else "in these ranges"
     if claims["free"]:
-        lines += ["", f"Never robust: a move and its opposite are both open to {listing(claims['free'])}."]
+        lines += [
+            "",
+            f"Never robust {scope}: a move and its opposite are both open to {listing(claims['free'])}.",
+        ]
         if claims.get("stationary"):
             lines += _block("Stationary, with margin 0, exactly when", claims["stationary"])
         elif claims.get("stationary") == []:
             lines += ["The point is stationary throughout, with margin 0."]
         return lines
     if claims["region"] is None:
-        return [*lines, "", "Robust nowhere in these ranges."]
+        return [*lines, "", f"Never robust {scope}."]
     if claims["region"]:
         lines += _block("Robust exactly when", claims["region"])
     elif claims["assumptions"]:
@@ -100,7 +106,11 @@ def _box(claims: Document) -> str:
         return f"Not robust on all of the ranges: at {_values(claims['counterexample']['at'])}, {_failure(claims)}."
     margin = claims["margin"]
     size = show(margin["exact"]) if margin["exact"] else f"{show(margin['lower'])} to {show(margin['upper'])}"
-    where = f", at {_values(claims['least_at'])}" if "least_at" in claims else ""
+    if not margin["exact"] and margin["upper"] == "inf":
+        size = f"at least {show(margin['lower'])}"
+    at = claims.get("least_at", {})
+    reached = all(read_range(claims["ranges"][name], name).includes(fmpq(x)) for name, x in at.items())
+    where = f", {'at' if reached else 'approached towards'} {_values(at)}" if at else ""
     return f"Robust on all of the ranges. Least margin: {size}{where}."
 
 
@@ -116,8 +126,8 @@ def _distance(entry: Document, side: str) -> float:
     """How far it is to where a margin is lost, relative to the parameter's size."""
     if entry[side]["cause"] != "margin":
         return float("inf")
-    value = to_float(number(entry["value"], "value"))
-    return abs(to_float(fmpq(entry[side]["until"])) - value) / (abs(value) or 1)
+    value = bounds(number(entry["value"], "value")).middle
+    return float(min(abs(fmpq(entry[side]["until"]) - value) / (abs(value) or 1), fmpq(10) ** 300))
 
 
 def _breaking(entries: dict[str, Any]) -> list[str]:

@@ -7,8 +7,8 @@ from flint import ctx, fmpq, fmpq_poly
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.parametric.algebra import quotient
+from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.breaking import Sections, holds_between, zero_of
-from robustcheck.check.parametric.conditions import Condition
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
@@ -16,7 +16,7 @@ from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, end
 from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.reals import Evaluation, bounds, rounded
 from robustcheck.models.parametric.ranges import Range
-from robustcheck.search.parametric.lowest import simple
+from robustcheck.search.parametric.lowest import FLOAT_REACH, simple
 from robustcheck.search.parametric.question import given_point, written_point
 from robustcheck.search.parametric.wording import Wording
 
@@ -84,6 +84,8 @@ def _zeros(value: Expr, symbol: Node, start: fmpq, way: int) -> Iterator[fmpq]:
                 roots: Any = [] if factor.degree() == 1 else factor.complex_roots()
                 near = [ends(root.real).middle for root, _ in roots if root.imag == 0]
             yield from [-factor[0] / factor[1]] if factor.degree() == 1 else near
+        return
+    if abs(start) > FLOAT_REACH:
         return
     import numpy as np
 

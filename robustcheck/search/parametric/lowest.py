@@ -11,6 +11,7 @@ from robustcheck.formulas.expression import Expr, Node, variables
 from robustcheck.formulas.intervals import Box, Interval, Ranges
 
 SAMPLES, ROUNDS = 1024, 24
+FLOAT_REACH = 10**250  # Beyond this, nothing is searched for in floating point.
 
 
 def simple(value: float, tolerance: float) -> fmpq:
@@ -37,7 +38,9 @@ def lowest(formula: Expr, box: Box, start: Mapping[Node, fmpq]) -> dict[Node, fm
         if not face:
             break
         cell |= {symbol: Interval(end, end) for symbol, end in face.items()}
-    return _sampled(formula, cell, start) if loose else {symbol: side.low for symbol, side in cell.items()}
+    nearest = {symbol: min(max(start[symbol], side.low), side.high) for symbol, side in cell.items()}
+    within = all(side.magnitude <= FLOAT_REACH for side in cell.values())
+    return _sampled(formula, cell, nearest) if loose and within else nearest
 
 
 def _sampled(formula: Expr, cell: Box, start: Mapping[Node, fmpq]) -> dict[Node, fmpq]:
@@ -47,7 +50,7 @@ def _sampled(formula: Expr, cell: Box, start: Mapping[Node, fmpq]) -> dict[Node,
     from robustcheck.formulas.floats import evaluate
 
     low, high = (np.array([float(side[k]) for side in cell.values()]) for k in (0, 1))
-    best, reach = np.clip([float(start[symbol]) for symbol in cell], low, high), 1.5 * (high - low)
+    best, reach = np.array([float(start[symbol]) for symbol in cell]), 1.5 * (high - low)
     random = np.random.default_rng(0)
     for _ in range(ROUNDS):
         trials = np.clip(best + reach * random.uniform(-1, 1, (SAMPLES, len(cell))), low, high)

@@ -1,17 +1,19 @@
 """From what a user gives to the question that a parametric certificate states."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from typing import Any
 
-from robustcheck.check.parametric.conditions import Formulas, dual_basis, slack, vanishes
+from robustcheck.check.parametric.assumptions import Formulas, slacks, vanishes
+from robustcheck.check.parametric.conditions import dual_basis
 from robustcheck.errors import InputError
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ZERO, Expr, Node, is_constant, substitute, total, variables
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import names_in
 from robustcheck.formulas.syntax import parse
-from robustcheck.models.documents import Document, assignments, mapping, plain
+from robustcheck.models.documents import Document, assignments, mapping, plain, texts
 from robustcheck.models.games.reader import Statement
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.symbols import declared_name
@@ -42,7 +44,9 @@ def given_point(family: Family, at: Any) -> dict[Node, Expr]:
 def _followed(player: Statement, point: dict[Node, Expr], family: Family) -> dict[Node, Expr]:
     """A numeric action moves with the linear constraints that bind at it: q = 4 becomes q = K."""
     action = {symbol: point[symbol] for symbol in player.variables}
-    functions = list(map(slack, player.comparisons))
+    functions = [
+        function for comparison in player.comparisons for function in slacks(comparison, action.keys())
+    ]
     used = [symbol for symbol in variables(*functions) if symbol not in action]
     values = {symbol: family.values[symbol] for symbol in used if symbol in family.values}
     if not values or len(values) < len(used):
@@ -62,11 +66,8 @@ def _followed(player: Statement, point: dict[Node, Expr], family: Family) -> dic
 
 
 def written_point(point: dict[Node, Expr], wording: Wording) -> dict[str, str]:
-    texts: dict[Expr, str] = {}
-    for value in point.values():
-        if value not in texts:
-            texts[value] = wording.formula(value)
-    return {symbol.data: texts[value] for symbol, value in point.items()}
+    written = cache(wording.formula)
+    return {symbol.data: written(value) for symbol, value in point.items()}
 
 
 def _trees(source: Any) -> Iterator[Any]:
@@ -95,8 +96,11 @@ def _shaping(tree: Any, exponents: bool) -> Any:
     return []
 
 
-def continuous_parameters(document: Document, exponents: bool = True) -> list[str]:
-    """The parameters that shape nothing and are not formulas in other such parameters."""
+def continuous_parameters(document: Document, exponents: bool = True, bounds: bool = True) -> list[str]:
+    """The parameters that shape nothing and are not formulas in other such parameters.
+
+    The flags say whether those in exponents, and those in constraints, are wanted.
+    """
     formulas = {**document.get("definitions", {}), **document.get("parameters", {})}
     uses = {
         declared_name(key): {tree[1] for tree in _trees(source) if tree[:1] == ("name",)}
@@ -109,6 +113,8 @@ def continuous_parameters(document: Document, exponents: bool = True) -> list[st
     fixed = set().union(
         *(names_in(_shaping(tree, exponents)) for tree in _trees(sources) if isinstance(tree, tuple))
     )
+    for entry in () if bounds else document["players"]:
+        fixed |= names_in(list(map(parse, texts(entry["constraints"], "a constraint"))))
 
     def reached(names: set[str]) -> set[str]:
         while more := set().union(*(uses.get(name, ()) for name in names)) - names:

@@ -1,13 +1,16 @@
 """Words the robust region, and looks for the least margin on a box or for a value where the point fails."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
 from typing import Any, TypeVar
 
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.parametric.algebra import simplified
-from robustcheck.check.parametric.conditions import Condition, Conditions, vanishes
+from robustcheck.check.parametric.assumptions import Condition, vanishes
+from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.region import (
     MAX_COMPARED,
     domain_of,
@@ -38,14 +41,12 @@ REACHES = (10, 10**3, 10**9)  # how far to look along an unbounded range, and ho
 def certify_region(model: Any, ranges: Mapping[str, str], at: Any, norm: str) -> Certificate:
     family = family_of(model, tuple(ranges))
     domain = domain_of(family, list(ranges.values()))
-    reference = {
-        symbol: _within(bounds(family.values[symbol]).middle, symbol, domain) for symbol in family.symbols
-    }
+    own = {symbol: _within(bounds(family.values[symbol]).middle, symbol, domain) for symbol in family.symbols}
     if family.count is not None:
-        reference[family.count] = fmpq(reference[family.count].floor())
+        own[family.count] = fmpq(own[family.count].floor())
+    point = written_point(given_point(family, at), Wording(domain, own))
+    reference, conditions = _regime(family, family.read_point(point), _Box(family, domain, own))
     wording = Wording(domain, reference)
-    point = written_point(given_point(family, at), wording)
-    conditions = Conditions(family, family.read_point(point), reference)
 
     def inequalities(needed: Sequence[Condition]) -> list[str] | None:
         if never(needed, domain):
@@ -76,6 +77,16 @@ def certify_region(model: Any, ranges: Mapping[str, str], at: Any, norm: str) ->
         return issue("parametric", model, question | {"point": point, "norm": norm}, witness)
     except InvalidCertificate as obligation:
         raise Undecided(f"the simplified formulas could not be confirmed: {obligation}") from None
+
+
+def _regime(family: Family, point: dict[Node, Expr], box: "_Box") -> tuple[Values, Conditions]:
+    """The reference values: those of the box, unless they sit on a kink or pole and some others do not."""
+    for reference in box.neighbours():
+        with suppress(Undecided):
+            conditions, there = Conditions(family, point, reference), Evaluation(reference)
+            if all(c.holds(there) for c in conditions.assumptions if c.cause == "domain"):
+                return reference, conditions
+    return box.reference, Conditions(family, point, box.reference)
 
 
 def _within(value: fmpq, symbol: Node, domain: Domain) -> fmpq:
@@ -123,7 +134,17 @@ class _Box:
             yield values
         else:
             count = values[self.count]
-            yield from (values | {self.count: fmpq(end)} for end in {count.floor(), count.ceil()})
+            yield from (values | {self.count: fmpq(end)} for end in sorted({count.floor(), count.ceil()}))
+
+    def neighbours(self) -> Iterator[Values]:
+        """The reference, then points part of the way from it to the ends of the ranges, unevenly."""
+        yield self.reference
+        window = self.window(REACHES[0])
+        for share, end in product((fmpq(1, 100), fmpq(3, 4)), (1, 0)):
+            steps = ((s, (window[s][end] - x) * share) for s, x in self.reference.items())
+            yield from self.whole(
+                {s: self.reference[s] + step / (1 + k % 7) for k, (s, step) in enumerate(steps)}
+            )
 
     def counterexample(self, conditions: Conditions) -> Values | None:
         """Values at which the point fails: by preference, ones at which it is at least feasible."""

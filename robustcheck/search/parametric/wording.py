@@ -6,7 +6,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.parametric.algebra import Quotient, quotient, simplified
-from robustcheck.check.parametric.conditions import Condition
+from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.formulas.expression import (
     ONE,
