@@ -131,6 +131,7 @@ def test_node_0_is_no_zone_unless_the_header_says_so(write, header):
     [
         ("LINKS", "between 1 and 3 links"),
         ("TRIPS", "too many trips"),
+        ("LINES", "too many lines"),
         ("LINE", "line 1 is too long"),
         ("METADATA", "END OF"),
     ],

@@ -28,6 +28,7 @@ COST = f"free_flow_time*(1 + b*(x/capacity)^power) + {FIXED}"
 COLUMNS = ("capacity", "length", "free_flow_time", "b", "power", "speed", "toll")
 TOTAL_TOLERANCE = fmpq(1, 10**5)  # Published totals are rounded; a larger difference means lost lines.
 MAX_TRIPS = 5_000_000  # entries of a trips file, zeros included
+MAX_LINES = 10_000_000
 MAX_LINE = 1_000_000  # characters
 MAX_METADATA = 1000  # lines
 
@@ -92,6 +93,8 @@ def _beside(path: Path, part: str) -> Path | None:
 
 
 def _lines(text: str) -> Lines:
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"the file has too many lines (the limit is {MAX_LINES:,})")
     number, counted = 1, 0
     for found in _CONTENT.finditer(text):
         number, counted = number + text.count("\n", counted, found.start()), found.start()
