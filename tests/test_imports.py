@@ -8,7 +8,7 @@ import pytest
 import robustcheck
 from robustcheck.models.loading import studies
 
-SOLVERS = {"cvxpy", "scipy", "numba", "llvmlite", "matplotlib"}
+SOLVERS = {"cvxpy", "scipy", "llvmlite", "matplotlib"}
 
 
 def loaded_by(*args):

@@ -30,7 +30,7 @@ class _Geometry(NamedTuple):
     slacks: np.ndarray  # s₀
     weights: np.ndarray  # ds/dx, a row per slack
     inverse: np.ndarray  # x = x₀ + inverseᵀ(s − s₀), and η = inverse · y
-    relations: np.ndarray  # C, orthonormal
+    relations: np.ndarray  # C
 
 
 def _geometry(actions: ActionSet, regularizer: Regularizer) -> _Geometry:
@@ -38,10 +38,13 @@ def _geometry(actions: ActionSet, regularizer: Regularizer) -> _Geometry:
     basis = np.array([dense(line, size) for line in hull.basis]).reshape(-1, size)
     weights = np.array([dense(slack.weights, size) for slack in slacks]).reshape(-1, size)
     moves = weights @ basis.T
-    relations = np.linalg.qr(moves, mode="complete")[0].T[len(basis) :]
+    sizes = np.linalg.norm(moves, axis=1)
+    boost = np.divide(sizes.max(), sizes, out=np.ones_like(sizes), where=sizes > 0)
+    moves *= boost[:, None]  # Each slack counts alike, however its constraint was scaled.
+    relations = np.linalg.qr(moves, mode="complete")[0].T[len(basis) :] * boost
     start = np.array([to_float(slack.at(hull.pivot)) for slack in slacks])
     return _Geometry(
-        np.array(list(map(to_float, hull.pivot))), start, weights, np.linalg.pinv(moves).T @ basis, relations
+        np.array(list(map(to_float, hull.pivot))), start, weights, (np.linalg.pinv(moves) * boost).T @ basis, relations
     )
 
 
