@@ -1,7 +1,7 @@
 """A LaTeX report on a model or a certificate."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -17,6 +17,7 @@ from robustcheck.errors import InputError, InvalidCertificate, Undecided, shorte
 from robustcheck.reporting.latex import building
 from robustcheck.reporting.latex.document import content_of, render
 from robustcheck.reporting.latex.folder import staged
+from robustcheck.reporting.latex.parts import Figure
 from robustcheck.reporting.tables import to_csv
 
 HEADINGS = {"region": "Over ranges of the parameters", "guarantee": "What is proved about learning"}
@@ -116,10 +117,19 @@ def _save(folder: Path, result: Certificate, companions: Mapping[str, Certificat
         (folder / f"{name}.json").write_bytes(replace(certificate, model=model).to_json().encode())
 
 
+def _drawn(figures: Iterable[Figure], folder: Path) -> list[Figure]:
+    """Save the figures. One whose numbers are beyond floating point is left out, since no proof needs it."""
+    kept = []
+    for figure in figures:
+        with suppress(InputError, OverflowError):
+            building.save_figure(figure, folder / "figures" / f"{figure.name}.pdf")
+            kept.append(figure)
+    return kept
+
+
 def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[str, str | None]:
     """Write the files that go with report.tex. Returns its text, and the verdict of the cross-check."""
     content, companions = content_of(result), {"region": _region(result)}
-    figures, sheets = list(content.figures), {sheet.name: sheet for sheet in content.sheets}
     simulation, why_not = None, "no simulation was asked for"
     if sizes is not None:
         from robustcheck.api.evidence import gather
@@ -131,19 +141,19 @@ def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[
             why_not = str(error)
         else:
             simulation = cross_check(evidence, result.kind)
-            figures += simulation["figures"]
+            simulation["figures"] = _drawn(simulation["figures"], folder)
             companions["guarantee"] = None if result.kind == "learning" else _informative(evidence.guarantee)
-    parts, varies = {}, result.kind == "parametric" or companions["region"] is not None
-    for name, certificate in companions.items():
-        if certificate is not None:
-            part = content_of(certificate, alone=False)
-            heading = HEADINGS[name] + ", at the model's values" * (name == "guarantee" and varies)
-            parts[name] = render("part", certificate, part, heading=heading)
-            figures += part.figures
-            sheets |= {sheet.name: sheet for sheet in part.sheets}
-    _save(folder, result, {name: found for name, found in companions.items() if found})
-    for figure in figures:
-        building.save_figure(figure, folder / "figures" / f"{figure.name}.pdf")
+    included = {name: certificate for name, certificate in companions.items() if certificate}
+    _save(folder, result, included)
+    parts, sheets = {}, {sheet.name: sheet for sheet in content.sheets}
+    for name, certificate in included.items():
+        part, varies = (
+            content_of(certificate, alone=False),
+            result.kind == "parametric" or "region" in included,
+        )
+        heading = HEADINGS[name] + ", at the model's values" * (name == "guarantee" and varies)
+        parts[name] = render("part", certificate, part, heading=heading, figures=_drawn(part.figures, folder))
+        sheets |= {sheet.name: sheet for sheet in part.sheets}
     for sheet in sheets.values():
         (folder / "tables").mkdir(exist_ok=True)
         (folder / "tables" / f"{sheet.name}.csv").write_bytes(to_csv(sheet.header, sheet.rows).encode())
@@ -153,6 +163,7 @@ def _whole(result: Result, sizes: dict[str, int] | None, folder: Path) -> tuple[
         result,
         content,
         title=shorten(result.model.title, 300) or "A robustcheck certificate",
+        figures=_drawn(content.figures, folder),
         parts=parts,
         sheets=list(sheets.values()),
         simulation=simulation,

@@ -77,6 +77,7 @@ SPECIMENS = {
         lambda: rc.certify(rc.game({("x", "y"): "y"}, TOUCHING, point={"x": 0, "y": 0})),
         "is undecided",
     ),
+    "point-rounded": (lambda: rc.certify(box("2*x/3 - x^2", "0.3333")), r"not robust: $x = \tfrac{1}{3}$"),
     "point-apex": (
         lambda: rc.certify(rc.game({("x", "y", "z"): "x - 3*z"}, CONE, point=APEX)),
         "multipliers",
@@ -115,7 +116,9 @@ SPECIMENS = {
     ),
     "recursion-quadratic": (lambda: recursion({"x": "3*y - x + abs(y)/4", "y": "-3*x - y"}), r"x^\top Px"),
     "recursion-saddle": (lambda: recursion({"x": "y", "y": "x"}), "Assumption 1(ii) fails"),
-    "recursion-ray": (lambda: recursion({"x": "abs(y)", "y": "max(x, y)"}), "Assumption 1(ii) fails"),
+    "recursion-enclosed-ray": (lambda: recursion({"x": "2*abs(y) - x", "y": "3*abs(x) - y"}), "Brouwer"),
+    "recursion-cascade": (lambda: recursion({"x": "tanh(y) - x", "y": "1 - y - abs(y)/2"}), "into 2 blocks"),
+    "recursion-volume": (lambda: recursion({"x": "abs(y)", "y": "max(x, y)"}), "Liouville"),
     "recursion-steep": (lambda: recursion({"x": "-x^3"}), "Assumption 1(i)"),
     "recursion-clock": (lambda: recursion(SPIRAL, updates="uniform", clock="global"), "a local clock"),
     "recursion-assumed": (lambda: recursion(SPIRAL, updates="adaptive"), "Granted Assumption 4"),

@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 
 import pytest
-from reporting.specimens import SPECIMENS, TEXT, specimen
+from reporting.specimens import SPECIMENS, TEXT, box, specimen
 from reporting.typesetting import text_of, tool, typeset
 
 import robustcheck
@@ -114,6 +114,13 @@ def test_a_large_game_leads_with_its_binding_firm_and_lists_the_rest(tmp_path):
     with (tmp_path / "tables" / "players.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert (len(rows), rows[0]["player"], rows[0]["margin_lower"]) == (200, "firm[137]", "596")
+
+
+def test_numbers_beyond_floating_point_cost_the_figure_and_not_the_report(tmp_path):
+    written = robustcheck.report(box("10^400*x", 1), tmp_path, **QUICK)
+    assert "$m = 10^{400}$" in flat(written.tex)
+    assert "cones" not in flat(written.tex)
+    typeset(tmp_path)
 
 
 def test_a_stored_certificate_is_checked_before_it_is_reported(tmp_path):

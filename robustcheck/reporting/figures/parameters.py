@@ -24,6 +24,7 @@ def draw_region(certificate: Certificate, ax: Any) -> None:
     for code in np.unique(codes):
         ax.contourf(xs, ys, (codes == code) * 1.0, [0.5, 1.5], colors=[mesh.to_rgba(code)], zorder=0)
     mesh.remove()
+    ax.lines[-1].set_clip_on(False)  # the dot, which may lie on an edge
     shown = [text.replace("\\$", "$") for text in (ax.get_xlabel(), ax.get_ylabel())]
     ax.set(xlabel=label(shown[0]), ylabel=label(shown[1]), **limits)
 

@@ -40,7 +40,7 @@ def save_figure(figure: Figure, path: Path) -> None:
         canvas = Canvas(figsize=TALL if figure.tall else SIZES[figure.per_row], layout="constrained")
         figure.draw(canvas.add_subplot())
         for artist in canvas.findobj(lambda artist: artist.get_rasterized()):  # as a colour bar is
-            artist.set_rasterized(False)
+            artist.set(rasterized=False, edgecolor="face", linewidth=0.3)
         path.parent.mkdir(exist_ok=True)
         canvas.savefig(path, metadata={"CreationDate": None})
 

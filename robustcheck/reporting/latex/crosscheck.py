@@ -43,7 +43,7 @@ def _summary(evidence: Evidence, kind: str) -> Tex:
             "%s of the algorithm above%s.", summary, prose(f", with {drawn} noise") if drawn else ""
         )
     if pairs := outcome.settings.get("learning_pairs"):
-        summary = tex("%s Route shares were learnt by %s of the pairs.", summary, f"{pairs:,}")
+        summary = tex("%s Pairs that learnt their route shares: %s.", summary, f"{pairs:,}")
     if failed := int((~outcome.runs.finite).sum()):
         summary = tex("%s Of these, %s overflowed or met an undefined value.", summary, f"{failed:,}")
     return summary

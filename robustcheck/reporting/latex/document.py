@@ -45,7 +45,7 @@ def _environment() -> Any:
 def render(layout: str, certificate: Certificate, content: Content, **extra: Any) -> Tex:
     """A certificate as a whole "report", a "fragment", or a "part" of another certificate's report."""
     template = _environment().get_template(f"{certificate.kind}.tex")
-    shared = {"layout": f"{layout}.tex", "claims": certificate.claims, "figures": content.figures}
+    shared = {"layout": f"{layout}.tex", "claims": certificate.claims}
     text = template.render(shared | content.values | extra, version=metadata.version("robustcheck"))
     return Tex(re.sub(r"\n+(?=\n\n|\n\\end\{proof\})", "", text))
 

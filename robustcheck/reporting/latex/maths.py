@@ -146,7 +146,7 @@ def formula(source: Any) -> Tex:
 
 def combination(entries: Mapping[str, Any]) -> Tex:
     """A vector, given by its entry for each named variable, as a sum of unit vectors."""
-    terms = []
+    terms: list[str] = []
     for name, entry in islice(entries.items(), MOST_TERMS + 1):
         size = number(entry) if isinstance(entry, str) or is_constant(entry) else formula(entry)
         if re.search(r". [-+] ", size):
@@ -231,7 +231,7 @@ def _product(factors: list[tuple[str, Tree]]) -> tuple[str, int]:
             text = f"\\tfrac{{{text}}}{{{below}}}"
         elif op == "*":
             right = _wrap(factor, PRODUCT)
-            spaced = re.match(r"[0-9{]|\\tfrac", right) or "/" in text or "mod" in text
+            spaced: object = re.match(r"[0-9{]|\\tfrac", right) or "/" in text or "mod" in text
             spaced = (
                 spaced
                 or (re.match(_NAME, right) and text[-1] not in ")0123456789")

@@ -8,7 +8,7 @@ from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document
 from robustcheck.reporting.decimals import decimal
-from robustcheck.reporting.latex.maths import equals, formula, inline, loops, number, symbol
+from robustcheck.reporting.latex.maths import bound, equals, formula, inline, loops, number, symbol
 from robustcheck.reporting.latex.parts import Sheet
 from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, escape, join, tex
@@ -68,6 +68,27 @@ def profile(game: Any, point: Document) -> Tex:
         mix = (name(label) if p == "1" else tex("%s ($%s$)", name(label), number(p)) for label, p in used)
         plays.append(tex("%s playing %s", name(player), join(mix, " or ", 6)))
     return join(plays)
+
+
+def where(game: Any, entry: Document) -> Tex:
+    """A listed equilibrium: a point, an enclosure or a continuum."""
+    if continuum := entry.get("continuum"):
+        corners = [tex("(%s)", profile(game, corner)) for corner in continuum["pieces"][0][:2]]
+        simple = len(continuum["pieces"]) == 1 and len(continuum["pieces"][0]) == 2
+        if simple:
+            return tex("the segment from %s to %s", *corners)
+        return tex(
+            "a continuum of dimension %s through %s",
+            continuum["dimension"],
+            profile(game, entry["point"]),
+        )
+    if "radius" in entry:
+        return tex(
+            "within $%s$ of %s",
+            bound(entry["radius"], up=True, digits=1),
+            profile(game, entry["point"]),
+        )
+    return profile(game, entry["point"])
 
 
 def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:

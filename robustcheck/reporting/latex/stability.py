@@ -5,7 +5,7 @@ from typing import Any
 from robustcheck.check.certificate import NOTE
 from robustcheck.models.documents import Document
 from robustcheck.reporting.decimals import outwards
-from robustcheck.reporting.latex.maths import formula, inline, interval, number, symbol, vector
+from robustcheck.reporting.latex.maths import equals, formula, inline, interval, number, symbol, vector
 from robustcheck.reporting.latex.parts import Sheet, stated
 from robustcheck.reporting.latex.tables import table
 from robustcheck.reporting.latex.text import Tex, join, prose, tex
@@ -67,14 +67,17 @@ def assumptions(claims: Document) -> Document:
     synchronous, statuses = claims["theorem"] == "synchronous", claims["assumptions"]
     needed = [c for c in statuses if not synchronous or c[0] in "12" or c == "3i"]
     unsettled = [c for c in needed if statuses[c] == "undecided"]
-    repairs = claims[NOTE]["repairs"]
+    repairs: dict[str, list[str]] = {}
+    for clause in (*claims["failed"], *unsettled):
+        if repair := claims[NOTE]["repairs"].get(clause):
+            repairs.setdefault(repair, []).append(_named(clause))
     return {
         "clauses": _clauses(claims),
         "synchronous": synchronous,
         "failed": join(map(_named, claims["failed"]), " and "),
         "unsettled": join(map(_named, unsettled), " and "),
         "granted": join((_named(c) for c in needed if statuses[c] == "assumed"), " and "),
-        "repairs": [(_named(c), prose(repairs[c])) for c in (*claims["failed"], *unsettled) if c in repairs],
+        "repairs": [(join(clauses, " and "), prose(repair)) for repair, clauses in repairs.items()],
     }
 
 
@@ -85,21 +88,14 @@ def _named(clause: str) -> str:
 def limit_point(claims: Document) -> tuple[Tex, list[Sheet]]:
     """The enclosure of the limit as a list of statements, and in full if that list is cut."""
     sides = claims["limit"] or {}
-    shown = (
-        inline(f"{symbol(name)} {_within(side)}") if k < 6 else ""
-        for k, (name, side) in enumerate(sides.items())
-    )
+    shown = (inline(_within(name, side)) if k < 6 else "" for k, (name, side) in enumerate(sides.items()))
     rows = ((name, *outwards(side, 17)) for name, side in sides.items())
     return join(shown, most=6), [Sheet("limit", ("component", "lower", "upper"), rows)] if sides else []
 
 
-def _within(side: list[str]) -> str:
-    text = interval(side, 9)
-    return (
-        text.replace("{\\approx}", "\\approx ")
-        if "approx" in text
-        else f"{'=' if side[0] == side[1] else chr(92) + 'in'} {text}"
-    )
+def _within(name: str, side: list[str]) -> Tex:
+    ends = interval(side, 9)
+    return equals(symbol(name), ends) if side[0] == side[1] else Tex(f"{symbol(name)} \\in {ends}")
 
 
 def facts(claims: Document) -> list[tuple[str, str]]:
@@ -114,8 +110,6 @@ def facts(claims: Document) -> list[tuple[str, str]]:
             )
         )
     if sides := list((claims.get("limit") or {}).items()):
-        shown = [f"{symbol(name)} {_within(side)}" for name, side in sides[:4]] + ["\\dots"] * (
-            len(sides) > 4
-        )
+        shown: list[str] = [_within(name, side) for name, side in sides[:4]] + ["\\dots"] * (len(sides) > 4)
         rows.append(("limit", ",\\ ".join(shown)))
     return rows

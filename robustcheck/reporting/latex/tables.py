@@ -33,7 +33,7 @@ def _unbroken(cell: str) -> float:
 
 def _glued(maths: str) -> str:
     """Mathematics in which only the outermost breaks and operators remain as places to break."""
-    depth, kept = 0, []
+    depth, kept = 0, list[str]()
     for token in re.findall(r"\\penalty\d+|\\[A-Za-z]+|\\.|.", maths):
         depth += (token == "{") - (token == "}")
         if token == " " or (depth and _BREAK.match(token)):

@@ -6,6 +6,7 @@ from robustcheck.models.loading import from_document
 from robustcheck.reporting.latex.kinds.point import argument, cone_figure, point_sheets, size
 from robustcheck.reporting.latex.models import game_model
 from robustcheck.reporting.latex.parts import Content
+from robustcheck.reporting.latex.text import tex
 
 
 def content(certificate: Certificate) -> Content:
@@ -29,4 +30,8 @@ def content(certificate: Certificate) -> Content:
     sheets += [
         sheet._replace(name=f"other-{sheet.name}") for sheet in (*more, *point_sheets(after, claims["other"]))
     ]
-    return Content(values, facts, cone_figure(other, profile, after, claims["other"]), sheets)
+    figures = [
+        figure._replace(caption=tex("The second game. %s", figure.caption))
+        for figure in cone_figure(other, profile, after, claims["other"])
+    ]
+    return Content(values, facts, figures, sheets)

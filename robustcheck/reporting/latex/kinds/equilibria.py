@@ -18,10 +18,10 @@ from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.figures.cones import draw_cones
 from robustcheck.reporting.latex import models
 from robustcheck.reporting.latex.kinds import point
-from robustcheck.reporting.latex.maths import bound, inline, roughly, symbol
+from robustcheck.reporting.latex.maths import inline, roughly, symbol
 from robustcheck.reporting.latex.parts import Content, Figure, Sheet, stated
 from robustcheck.reporting.latex.tables import MOST_ROWS, table
-from robustcheck.reporting.latex.text import Tex, tex
+from robustcheck.reporting.latex.text import Tex, join, tex
 from robustcheck.reporting.terminal.point import urgency
 
 MOST_PROOFS = 3  # that are written out, in a small game
@@ -59,35 +59,20 @@ def _enclosed(game: Any, entry: Document, witness: Document) -> tuple[Document, 
     )
 
 
-def where(game: Any, entry: Document) -> Tex:
-    if continuum := entry.get("continuum"):
-        corners = [tex("(%s)", models.profile(game, corner)) for corner in continuum["pieces"][0][:2]]
-        simple = len(continuum["pieces"]) == 1 and len(continuum["pieces"][0]) == 2
-        if simple:
-            return tex("the segment from %s to %s", *corners)
-        return tex(
-            "a continuum of dimension %s through %s",
-            continuum["dimension"],
-            models.profile(game, entry["point"]),
-        )
-    if "radius" in entry:
-        return tex(
-            "within $%s$ of %s",
-            bound(entry["radius"], up=True, digits=1),
-            models.profile(game, entry["point"]),
-        )
-    return models.profile(game, entry["point"])
-
-
 def entry_argument(
     game: Any, entry: Document, witness: Document, norm: str
 ) -> tuple[Document, list[Figure], list[Sheet]]:
     """The values for entry_proof.tex, with the entry's figure and tables."""
-    found = {"claims": entry, "where": where(game, entry), "enclosed": None, "p": None}
+    found = {"claims": entry, "where": models.where(game, entry), "enclosed": None, "p": None}
     if "centre" in witness:
         found["enclosed"], figures, sheets = _enclosed(game, entry, witness)
         return found, figures, sheets
     if "pieces" in witness:
+        corners = entry["continuum"]["pieces"][0]
+        shown = (
+            tex("(%s)", models.profile(game, corner)) if k < 4 else "" for k, corner in enumerate(corners)
+        )
+        found["corners"] = join(shown, most=4)
         profile = mean([read_profile(game, corner) for corner in witness["pieces"][0]])
     else:
         profile = (
@@ -142,7 +127,7 @@ def content(certificate: Certificate) -> Content:
     rows = [
         (
             k,
-            where(game, e),
+            models.where(game, e),
             "yes" if e["verdict"] == "robust" else "no",
             inline(point.size("m", e["margin"])),
             NASH[e["nash"]],

@@ -23,7 +23,7 @@ def content(certificate: Certificate) -> Content:
         "noise": formula(question["noise"]),
         "e": None,
     }
-    figures = []
+    figures: list[Figure] = []
     if claims["modulus"]:
         facts.append(("modulus", f"\\mu = {number(claims['modulus'])}"))
     if entry := claims["equilibrium"]:

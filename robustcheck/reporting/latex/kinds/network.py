@@ -163,11 +163,11 @@ def content(certificate: Certificate) -> Content:
         "its users of the next-best way into its head."
     )
     figure = Figure("network", caption, partial(networks.draw, certificate), tall=len(graph.nodes) > 16)
-    header, rows = networks.link_table(certificate)
+    columns, rows = networks.link_table(certificate)
     sheets = [
         Sheet(
             "links",
-            [*header, "cost_function"],
+            [*columns, "cost_function"],
             ([*row, to_text(cost, 30_000)] for row, cost in zip(rows, network.costs, strict=True)),
         ),
         Sheet("pairs", *networks.pair_table(certificate, networks.most_fragile(certificate))),

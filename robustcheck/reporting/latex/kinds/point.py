@@ -291,7 +291,7 @@ def content(certificate: Certificate) -> Content:
     values = {
         "p": found,
         "game": model,
-        "nearby": "nearby" in claims and models.profile(game, claims["nearby"]["point"]),
+        "nearby": "nearby" in claims and models.where(game, claims["nearby"]),
     }
     return Content(
         values,

@@ -1,7 +1,7 @@
 """The report on a recursion: h∞, the Lyapunov function of each block, and the limit."""
 
 from functools import partial
-from itertools import product
+from itertools import combinations_with_replacement, product
 
 from flint import fmpq, fmpq_mat
 
@@ -48,8 +48,9 @@ def _lyapunov(block: Field, witness: Document) -> Expr | None:
         pairs = zip(block.variables, witness["weights"], strict=True)
         return extremum("max", [apply("abs", x) / exact(w) for x, w in pairs])
     if witness["method"] in ("quadratic", "eigenvalues") and witness["matrix"] and len(block) <= 30:
-        rows = zip(block.variables, witness["matrix"], strict=True)
-        return total(exact(p) * (x * y) for x, row in rows for y, p in zip(block.variables, row, strict=True))
+        x, p = block.variables, witness["matrix"]
+        pairs_of = combinations_with_replacement(range(len(x)), 2)
+        return total(exact(p[i][j]) * (1 if i == j else 2) * (x[i] * x[j]) for i, j in pairs_of)
     return None
 
 
