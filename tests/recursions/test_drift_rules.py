@@ -77,6 +77,7 @@ def test_random_formulas_agree_with_scaling_and_difference_quotients():
         ("max(-1, min(1, x))^3 + 2^(-y^2)", "0"),
         ("log(exp(2*x) + exp(-y) + 5)/2", "max(x, -y/2, 0)"),
         ("(x*exp(-2*x) + y*exp(-2*y))/(exp(-2*x) + exp(-2*y))", "min(x, y)"),
+        ("x*exp(x)/(exp(x) + exp(y))/2 + 1 + y*exp(y)/(exp(x) + exp(y))/2", "max(x, y)/2"),
         ("sqrt(x^2 + x + 1)", "abs(x)"),
         ("(1 + x^4 + y^4)^(1/4)", "(x^4 + y^4)^(1/4)"),
         ("(x - y)*atan(x - y)", "2*atan(1)*abs(x - y)"),
@@ -118,6 +119,11 @@ def test_refutations(drift, first, second):
 def test_a_limit_that_no_formula_states_is_undecided():
     result = certify("-x + x*y/sqrt(1 + x^2 + y^2)/2")
     assert (result.verdict, result.scaling_limit, result.exit_status) == ("undecided", None, 3)
+
+
+def test_unequal_shares_are_not_taken_for_a_mean():
+    result = certify("-9*x + x*exp(x)/(exp(x) + exp(y)) + 2*y*exp(y)/(exp(x) + exp(y))")
+    assert "proved" not in (result.assumptions["1i"], result.assumptions["1ii"])
 
 
 def test_forged_constant_and_limit():

@@ -136,6 +136,21 @@ def test_rays_in_very_different_units(drift, method):
 
 def test_a_term_that_is_switched_off_leaves_the_limit():
     assert certify("-x + c*sqrt(x^2 + y^2)", "-y", parameters={"c": 0}).scaling_limit["x"] == "-x"
+    assert certify("-x + 0*log(x)").assumptions["1i"] == "refuted"
+
+
+def test_expected_sarsa_with_a_softmax_policy():
+    model = robustcheck.recursion(
+        {
+            "Q[s][a] for s in range(2) for a in range(2)": "s + sum(P[a][t]*V[t] for t in range(2))/2 - Q[s][a]"
+        },
+        parameters={"P": [[1, 0], [0.5, 0.5]]},
+        definitions={
+            "pi[s][a]": "exp(2*Q[s][a])/sum(exp(2*Q[s][b]) for b in range(2))",
+            "V[s]": "sum(pi[s][a]*Q[s][a] for a in range(2))",
+        },
+    )
+    assert robustcheck.certify(model).verdict == "bounded"
 
 
 def test_a_limit_too_large_to_hold_is_left_out():

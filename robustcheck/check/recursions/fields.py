@@ -7,10 +7,9 @@ from typing import Any
 from flint import fmpq, fmpq_mat, fmpz
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.shapes import with_squares
+from robustcheck.check.recursions.rewriting import reshaped
 from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.check.recursions.slopes import Slopes
-from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import INF, Interval
 from robustcheck.formulas.matrices import is_positive_semidefinite
@@ -25,7 +24,7 @@ class Field:
 
     def __init__(self, variables: Sequence[Node], h: Sequence[Expr], slopes: Slopes | None = None) -> None:
         self.variables = list(variables)
-        self.h = list(h) if slopes else with_squares(h)
+        self.h = list(h) if slopes else reshaped(h)
         self.slopes = slopes or Slopes(Sizes({}))
 
     def __len__(self) -> int:
@@ -33,10 +32,7 @@ class Field:
 
     def defined(self) -> bool:
         """Whether it is proved to be defined everywhere."""
-        try:
-            return all(map(self.slopes.sizes, self.h))
-        except DomainError:
-            return False
+        return all(map(self.slopes.sizes.defined, self.h))
 
     def lipschitz(self) -> Any:
         """A Lipschitz constant in the maximum norm, or INF."""

@@ -9,6 +9,7 @@ from flint import fmpq
 
 from robustcheck.check.recursions import shapes
 from robustcheck.check.recursions.germs import CONSTANT, T, germ
+from robustcheck.check.recursions.rewriting import reshaped
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.check.recursions.steps import defined_on_counts
@@ -36,7 +37,7 @@ class Growth:
     def linear(self, expression: Expr) -> bool:
         """Whether |expression| ≤ K (1 + ‖x‖) for all x and n."""
         try:
-            if self.sizes.degree(expression := shapes.with_squares([expression])[0], self.counter) <= ONE:
+            if self.sizes.degree(expression := reshaped([expression])[0], self.counter) <= ONE:
                 return True
             terms = expression.args if isinstance(expression, Node) and expression.op == "add" else ()
             return self._settles(expression) or (bool(terms) and all(map(self._settles, terms)))
@@ -70,7 +71,7 @@ class Growth:
             except (DomainError, Undecided):
                 return False
 
-        if not isinstance(expression := shapes.with_squares([expression])[0], Node):
+        if not isinstance(expression := reshaped([expression])[0], Node):
             return not expression
         return defined_on_counts(expression, self.counter) and ex.fold(expression, rule, known)
 

@@ -39,11 +39,9 @@ class Scaling:
             return ZERO
         if node.op == "var":
             return node
-        if node.op == "add":
-            terms = [(weight, u) for weight, u in zip(node.data[1], node.args, strict=True) if weight]
-            if (limits := self.each([u for _, u in terms])) is not None:
-                return ex.linear((weight, u) for (weight, _), u in zip(terms, limits, strict=True))
-        if node.op in ("abs", "max", "min") and (limits := self.each(node.args)):
+        if node.op in ("add", "abs", "max", "min") and (limits := self.each(node.args)):
+            if node.op == "add":
+                return ex.linear(zip(node.data[1], limits, strict=True))
             return ex.rebuild(node, limits)
         if (inner := shapes.log_sum_exp(node)) and (limits := self.each(inner)):
             return ex.extremum("max", limits)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,8 +12,6 @@ from robustcheck.check.recursions.germs import T
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges
-from robustcheck.formulas.matrices import squares
-from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import sign
 
 MAX_GATES = 12
@@ -157,34 +155,3 @@ def gates(node: Node) -> Iterator[tuple[Node, Expr]]:
         function = ex.substitute([node], values | {u: T})[0]
         if u is not node and ex.variables(function) == [T]:
             yield u, function
-
-
-def with_squares(expressions: Iterable[Expr]) -> list[Expr]:
-    """The same functions, with nonnegative quadratics under roots, divisors and logs as sums of squares."""
-    memo: dict[Node, Expr] = {}
-
-    def rule(node: Node) -> Expr:
-        args = ex.operands(node, memo)
-        if node.op in ("pow", "log") and node.partial and not node.constant:
-            args = [_squares(args[0])]
-        return node if all(a is b for a, b in zip(args, node.args, strict=True)) else ex.rebuild(node, args)
-
-    return [ex.fold(item, rule, memo) if isinstance(item, Node) else item for item in expressions]
-
-
-def _squares(quadratic: Expr) -> Expr:
-    if not isinstance(quadratic, Node) or quadratic.op != "add" or not (terms := expand(quadratic, 2)):
-        return quadratic
-    if any(isinstance(value, Node) for value in terms.values()) or Ranges({})(quadratic).low >= 0:
-        return quadratic
-    basis: list[Any] = [*ex.variables(quadratic), ONE]
-    place = {symbol: k for k, symbol in enumerate(basis[:-1])}
-    matrix: list[list[Any]] = [[ZERO] * len(basis) for _ in basis]
-    for monomial, value in terms.items():
-        i, j = [*(place[symbol] for symbol in monomial), -1, -1][:2]
-        matrix[i][j] += value / 2
-        matrix[j][i] += value / 2
-    parts = squares(matrix)
-    if any(weight < 0 for weight, _ in parts):
-        return quadratic
-    return ex.linear((w, ex.power(ex.linear(zip(row, basis, strict=True)), fmpq(2))) for w, row in parts)

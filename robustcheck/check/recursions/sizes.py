@@ -10,6 +10,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.recursions.shapes import Directions, log_sum_exp
+from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges
@@ -39,6 +40,13 @@ class Sizes(Ranges):
         self._positive: dict[Node, bool] = {}
         self._facts: dict[Node, dict[Node, Bound]] = {}
         self._degrees: dict[Node, Any] = {}
+
+    def defined(self, expression: Expr) -> bool:
+        """Whether it is proved to be defined on all of the box."""
+        try:
+            return bool(self(expression))
+        except DomainError:
+            return False
 
     def positive(self, expression: Expr) -> bool:
         """Whether it is proved above zero at every point, though perhaps not away from zero."""

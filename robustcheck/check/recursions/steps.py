@@ -6,7 +6,7 @@ from flint import fmpq
 
 from robustcheck.check.recursions.clauses import SUMS, Finding
 from robustcheck.check.recursions.germs import CONSTANT, Order, T, germ, order, versus
-from robustcheck.check.recursions.shapes import with_squares
+from robustcheck.check.recursions.rewriting import reshaped
 from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
@@ -24,17 +24,13 @@ REPAIR = "1/n satisfies it"
 
 def defined_on_counts(expression: Expr, counter: Node) -> bool:
     cells = [Interval(fmpq(k), fmpq(k)) for k in range(1, EARLY)] + [Interval(fmpq(EARLY), INF)]
-    for cover in ([Interval(fmpq(1), INF)], cells):
-        try:
-            return all(Sizes({counter: cell})(expression) for cell in cover)
-        except DomainError:
-            continue
-    return False
+    covers = [Interval(fmpq(1), INF)], cells
+    return any(all(Sizes({counter: cell}).defined(expression) for cell in cover) for cover in covers)
 
 
 def timing(model: Recursion | MDP | Learner) -> dict[str, Finding]:
     """The findings on Assumptions 3 and 4, and on the two sums."""
-    step, text = with_squares(substitute([model.step], {model.counter: T}))[0], describe(model.step)
+    step, text = reshaped(substitute([model.step], {model.counter: T}))[0], describe(model.step)
     size = None
     try:
         if not defined_on_counts(step, T):
