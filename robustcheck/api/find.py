@@ -1,5 +1,6 @@
 """List a game's equilibria."""
 
+import sys
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -29,7 +30,7 @@ def find(
     skips the search for the others. `progress` forces the bar on standard error on or off.
     """
     norm = read_norm(norm)
-    if not isinstance(budget, Real) or not float(budget) > 0:
+    if not isinstance(budget, Real) or not budget > 0:
         raise InputError(f"budget: expected a positive number of seconds, not {shorten(repr(budget))}")
     if not isinstance(limit, Integral) or limit < 1:
         raise InputError(f"limit: expected a positive whole number, not {shorten(repr(limit))}")
@@ -37,4 +38,5 @@ def find(
     if game.kind not in ("game", "finite"):
         raise InputError(f"find lists the equilibria of games; for a {game.kind} model, use certify")
     with progress_bar("Going through the vertices", progress) as advance:
-        return Result.of(find_equilibria(Job(game, norm, float(budget), int(limit), robust_only, advance)))
+        seconds = float(min(budget, sys.float_info.max))
+        return Result.of(find_equilibria(Job(game, norm, seconds, int(limit), robust_only, advance)))

@@ -5,6 +5,7 @@ from helpers import assert_rejected, forged, stored
 
 import robustcheck
 from robustcheck.check.certificate import issue
+from robustcheck.check.equilibria.entry import preview_entry
 
 UNIT = ["0 <= x <= 1", "0 <= y <= 1"]
 COORDINATION = robustcheck.game({"x": "x*(3*y - 1)", "y": "y*(3*x - 1)"}, UNIT)
@@ -49,6 +50,49 @@ def test_an_equilibrium_left_out_or_repeated(game):
 def test_one_vertex_in_two_spellings_hides_no_other():
     twice = [{"point": [[x], ["1"]]} for x in ("1", "1 + sqrt(2)*sqrt(3) - sqrt(6)")]
     rejects(COORDINATION, {"equilibria": twice, "argument": "vertices"}, "missing|twice")
+
+
+def test_a_respelt_vertex_does_not_stand_in_for_one_that_prints_like_another():
+    game = robustcheck.game(
+        {"x": "(x - sqrt(2) - 1e-30)^2", "y": "y"}, ["sqrt(2) <= x <= sqrt(2) + 2e-30", UNIT[1]]
+    )
+    twice = [{"point": [["sqrt(2)"], [y]]} for y in ("1", "sqrt(3 + 2*sqrt(2)) - sqrt(2)")]
+    rejects(game, {"equilibria": twice, "argument": "vertices"}, "twice")
+    result = robustcheck.verify(stored(robustcheck.find(game)))
+    assert not result.complete and "agree to 20 digits" in repr(result)
+
+
+def test_one_equilibrium_both_exact_and_enclosed():
+    entries = [{"point": [["log(2)"]]}, {"centre": [[LOG_2]], "radius": "1e-27"}]
+    rejects(alone("2*x - exp(x)"), {"equilibria": entries}, "same equilibrium")
+
+
+@pytest.mark.parametrize(
+    ("payoff", "vertex"),
+    [("x/2 - max(x, 0) - max(-x, 0)", "0"), ("-x/2 - max(0, x - 1) - max(0, 1 - x)", "1")],
+)
+def test_two_kinks_that_meet_at_a_vertex_do_not_cancel(payoff, vertex):
+    rejects(alone(payoff), BLANK | {"argument": "vertices"}, "is missing")
+    result = robustcheck.find(alone(payoff), robust_only=True)
+    assert result.complete and [entry.point for entry in result.equilibria] == [{"x": vertex}]
+
+
+def test_two_kinks_that_meet_along_a_piece_do_not_cancel():
+    game = robustcheck.game({"x": "y*(1 - y)*(y - 1/2)^2*(max(x, 0) + max(-x, 0))", "y": "0*y"}, UNIT)
+    assert robustcheck.certify(game, "x=0,y=1/4").verdict == "not-equilibrium"
+    rejects(game, {"equilibria": [{"pieces": [[[["0"], ["0"]], [["0"], ["1"]]]]}]}, "not affine")
+
+
+def test_a_preview_cannot_be_altered():
+    game, witness = alone("x - x^2"), {"point": [["1/2"]]}
+    preview_entry(game, witness, "2")["verdict"] = "robust"
+    (entry,) = issue("equilibria", game, {"norm": "2"}, {"equilibria": [witness]}).claims["equilibria"]
+    assert entry["verdict"] == "not-robust"
+
+
+@pytest.mark.parametrize("point", [{"x": "0\nAll is proved."}, {"All is proved": "0"}])
+def test_shown_points_hold_no_words(point):
+    rejects(COORDINATION, BLANK | {"doubtful": [point]}, "malformed")
 
 
 def test_arguments_that_do_not_apply():

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from robustcheck.check.equilibria.field import game_box
+from robustcheck.check.equilibria.field import game_box, slopes_at
 from robustcheck.check.equilibria.sums import with_sums
 from robustcheck.errors import DomainError
-from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, variable, variables, walk
+from robustcheck.formulas.expression import ZERO, Expr, Node, linear, variable, variables, walk
 from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges
 from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.games.game import Game
@@ -152,13 +152,13 @@ class Branching:
             block = self.blocks[b]
             slopes = [self.slopes[symbol] for symbol in block.symbols]
             try:
-                slopes = substitute(slopes, dict(zip(block.symbols, block.vertices[option], strict=True)))
+                slopes = slopes_at(slopes, dict(zip(block.symbols, block.vertices[option], strict=True)))
             except DomainError:
                 stand_ins = {x: variable(f"near {option} {x.data}") for x in block.symbols}
                 for k, symbol in enumerate(stand_ins.values()):
                     whole = _hull([corner[k] for corner in self.corners[b]])
                     self.near[symbol] = self.corners[b][option][k].plus(NEAR).meet(whole)
-                slopes = substitute(slopes, stand_ins)
+                slopes = slopes_at(slopes, stand_ins)
             self.gains[b, option] = [inner(edge, slopes) for edge in block.edges[option]]
         return self.gains[b, option]
 

@@ -10,7 +10,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
-from robustcheck.check.equilibria.field import field_of, formulas_of
+from robustcheck.check.equilibria.field import field_of, formulas_of, slopes_at
 from robustcheck.check.games.margin import player_margin
 from robustcheck.check.games.point import located_at
 from robustcheck.formulas.curvature import is_defined
@@ -74,7 +74,7 @@ def _require_affine(game: Game, basis: Sequence[Sequence[fmpq]], corners: Sequen
         symbol: linear(((row[j], t) for row, t in zip(basis, steps, strict=True)), corners[0][j])
         for j, symbol in enumerate(game.variables)
     }
-    slopes = substitute(flat([player.gradient for player in game.players]), moved)
+    slopes = slopes_at(flat([player.gradient for player in game.players]), moved)
     smooth = not any(isinstance(slope, Node) and slope.kinked for slope in slopes)
     require(
         smooth and all(expand(s, 1) is not None for s in slopes), "v is not affine on a piece of a continuum"

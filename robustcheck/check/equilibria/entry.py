@@ -15,20 +15,22 @@ from robustcheck.models.games.game import Profile
 
 
 @once_per_game
-def _previews(game: Any) -> dict[str, Document]:
+def _previews(game: Any) -> dict[str, str]:
+    """Claims by witness and norm, as text: a caller who alters what it was given cannot alter them."""
     return {}
 
 
 def preview_entry(game: Any, witness: Document, norm: str) -> Document:
     """`derive_entry` for a search that is trying a witness out. The next derivation of it is free."""
-    claims = _previews(game)[json.dumps([witness, norm])] = derive_entry(game, witness, norm)
+    claims = derive_entry(game, witness, norm)
+    _previews(game)[json.dumps([witness, norm])] = json.dumps(claims)
     return claims
 
 
 def derive_entry(game: Any, witness: Any, norm: str) -> Document:
     """The claims about one equilibrium. Raises InvalidCertificate unless the witness proves one."""
-    if (known := _previews(game)) and (claims := known.pop(json.dumps([witness, norm]), None)):
-        return claims
+    if (known := _previews(game)) and (kept := known.pop(json.dumps([witness, norm]), None)):
+        return json.loads(kept)
     if "centre" in mapping(witness, "an equilibrium's witness"):
         return _enclosed(game, table(witness, "an enclosure", ("centre", "radius"), ("multipliers",)), norm)
     witness = table(witness, "an equilibrium's witness", (), ("point", "actions", "pieces", "proof"))

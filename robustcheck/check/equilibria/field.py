@@ -18,6 +18,7 @@ from robustcheck.formulas.expression import (
     ZERO,
     Expr,
     Node,
+    is_constant,
     linear,
     substitute,
     total,
@@ -25,7 +26,7 @@ from robustcheck.formulas.expression import (
     variables,
     walk,
 )
-from robustcheck.formulas.intervals import Box, Interval, Ranges
+from robustcheck.formulas.intervals import Box, Interval, Ranges, enclose
 from robustcheck.formulas.polynomial import Polynomial, expand
 from robustcheck.models.games.game import Game
 
@@ -43,6 +44,25 @@ def once_per_game(function: Callable[[Any], T]) -> Callable[[Any], T]:
         return known[game]
 
     return remembered
+
+
+def _steps(slopes: Sequence[Expr]) -> list[Node]:
+    return [node for node in walk(s for s in slopes if isinstance(s, Node) and s.kinked) if node.op == "step"]
+
+
+def slopes_at(slopes: Sequence[Expr], values: Mapping[Node, Expr]) -> list[Expr]:
+    """`substitute` for derivatives. A step that may tie is left as it is, so that no two become one.
+
+    At x = 0, step(x) − step(−x) would cancel, though it is 1 on x >= 0.
+    """
+    steps = _steps(slopes)
+    arguments = substitute([step.args[0] for step in steps], values)
+    tied: dict[Node, Expr] = {
+        step: step
+        for step, argument in zip(steps, arguments, strict=True)
+        if not is_constant(argument) or not enclose(argument).absolute().low
+    }
+    return substitute(slopes, {**values, **tied})
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +88,7 @@ class Field:
     @cached_property
     def jumps(self) -> list[Node]:
         """The `step` nodes: the field is continuous, with this Jacobian, only where each is constant."""
-        kinked = [f for f in self.functions if isinstance(f, Node) and f.kinked]
-        return [node for node in walk(kinked) if node.op == "step"]
+        return _steps(self.functions)
 
     @cached_property
     def jacobian(self) -> list[dict[Node, Any]]:

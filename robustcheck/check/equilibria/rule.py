@@ -1,22 +1,23 @@
 """The rule for certificates of kind "equilibria": each listed one exists, and no robust one is missing."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from flint import fmpq
-
 from robustcheck.check.certificate import NOTE, require
+from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import derive_entry
 from robustcheck.check.equilibria.field import once_per_game
 from robustcheck.check.games.point import located_at
 from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.documents import Document, choice, mapping, table
+from robustcheck.models.documents import Document, choice, mapping, table, text
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Profile
 from robustcheck.models.games.norms import read_norm
 
 ARGUMENTS = ("vertices", "monotone", "cornerless")
+NUMERAL = re.compile(r"[-+./0-9e]+")
 # What a search may say that it left out. None of it is a claim.
 GAPS = {
     "time": "The time budget ran out; raise it with --budget.",
@@ -25,6 +26,7 @@ GAPS = {
     "vertices": "An action set has too many vertices to go through.",
     "doubt": "At some vertex that could not be ruled out, a payoff has a kink or an infinite slope, or a sign "
     "could not be decided; `robustcheck certify --at` there gives the cause.",
+    "close": "Some robust equilibria agree to 20 digits, and only one of them is listed.",
     "skipped": "Equilibria that are not robust were not searched for.",
     "large": "Mixed and non-strict equilibria, which are never robust, were not searched for in a game this large.",
     "sampled": "Equilibria that are not robust come from a numerical search, which may miss some.",
@@ -40,7 +42,8 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
     witness = table(witness, "witness", ("equilibria",), ("argument", "gaps", "doubtful", "unproved"))
     require(isinstance(witness["equilibria"], list), "the witness has no list of equilibria")
     entries = [derive_entry(game, entry, norm) for entry in witness["equilibria"]]
-    _require_distinct(entries)
+    keys = places(game, list(zip(witness["equilibria"], entries, strict=True)))
+    require(len(set(keys)) == len(keys), "two entries may be the same equilibrium, listed twice")
     claims: Document = {"complete": "argument" in witness, "unique": False}
     if claims["complete"]:
         argument = choice(witness["argument"], "witness.argument", ARGUMENTS)
@@ -53,8 +56,8 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
             require(any(is_cornerless(p.actions) for p in game.players), "every action set may have a corner")
         else:
             _by_vertices(game, [entry for entry in entries if entry["verdict"] == "robust"])
-    for point in (*witness.get("doubtful", ()), *witness.get("unproved", ())):  # shown, but no claim
-        mapping(point, "a point of the witness")
+    for point in (*witness.get("doubtful", ()), *witness.get("unproved", ())):
+        _require_shown(game, point)
     if gaps := [GAPS[choice(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]:
         claims[NOTE] = " ".join(gaps)
     return claims | {"equilibria": entries}
@@ -64,17 +67,11 @@ def _key(point: Document) -> tuple[str, ...]:
     return tuple(point.values())
 
 
-def _require_distinct(entries: Sequence[Document]) -> None:
-    require(
-        len({_key(entry["point"]) for entry in entries}) == len(entries), "an equilibrium is listed twice"
-    )
-    if not any("radius" in entry for entry in entries):
-        return
-    balls = [(list(map(fmpq, entry["point"].values())), fmpq(entry.get("radius", 0))) for entry in entries]
-    for k, (first, radius) in enumerate(balls):
-        for second, other in (*balls[:k], *balls[k + 1 :]) if radius else ():
-            apart = any(abs(a - b) > radius + other for a, b in zip(first, second, strict=True))
-            require(apart, "two enclosures may hold the same equilibrium")
+def _require_shown(game: Any, point: Any) -> None:
+    """A point that is printed but claims nothing may hold no words of its own."""
+    names = {name for own in game.variable_names for name in own}
+    for name, value in mapping(point, "a point of the witness").items():
+        require(name in names and NUMERAL.fullmatch(text(value, name)), "a point of the witness is malformed")
 
 
 def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:

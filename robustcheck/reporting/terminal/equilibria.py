@@ -7,8 +7,15 @@ from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.models.documents import Document
+from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.terminal.layout import MOST_ROWS, listing, show
-from robustcheck.reporting.terminal.point import margin_text, move_text, point_text, values_text
+from robustcheck.reporting.terminal.point import (
+    learner_offer,
+    margin_text,
+    move_text,
+    point_text,
+    values_text,
+)
 
 NASH = {"global": "Nash", "local": "local Nash", "undecided": "Nash status undecided", "no": "not Nash"}
 MOST_CORNERS = 4
@@ -45,7 +52,7 @@ def entry_lines(game: Any, entry: Document) -> list[str]:
             lines += [f"  … and {len(piece) - MOST_CORNERS:,} more corners"] * (len(piece) > MOST_CORNERS)
         nash = f"at the middle{' of the first piece' * (len(pieces) > 1)}: {nash}"
     if "radius" in entry:
-        nash += f"; proved to exist within {float(fmpq(entry['radius'])):.1g} of this point"
+        nash += f"; proved to exist within {decimal(entry['radius'], True, 1)} of this point"
     if deviation := entry.get("deviation"):
         move = values_text(deviation["action"])
         nash += f", not global: {deviation['player']} gains {show(deviation['gain'])} at {move}"
@@ -80,6 +87,8 @@ def describe(certificate: Certificate) -> str:
     norm = robust[0]["margin"]["norm"] if robust else ""
     lines += _section(game, f"Robust (margins in the {norm}-norm)", robust, 1)
     lines += _section(game, "Not robust (margin 0)", fragile, len(robust) + 1)
+    if claims["unique"] and fragile and (offer := learner_offer(game)):
+        lines += ["", *offer]
     if saddles := len(others) - len(fragile):
         lines += ["", f"Stationary points that are not Nash equilibria: {saddles:,} (see --json)."]
     if NOTE in claims:

@@ -1,10 +1,13 @@
 """A point's verdict, in words that say what to do about it."""
 
+from contextlib import suppress
 from typing import Any
 
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
+from robustcheck.errors import InputError, Undecided
+from robustcheck.formulas.expression import walk
 from robustcheck.models.documents import Document
 from robustcheck.models.games.norms import DUAL
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show, who
@@ -16,6 +19,8 @@ NASH = {
     "undecided": "undecided: neither a local optimum nor a gaining move was proved",
 }
 ROLES = {"robust": "held firm", "not-robust": "free to drift", "not-equilibrium": "wants to move"}
+# Past these, a proof of monotonicity is not started for the sake of a hint.
+MAX_OFFER_VARIABLES, MAX_OFFER_TERMS = 500, 4_000
 
 
 def margin_text(margin: Document) -> str:
@@ -125,5 +130,27 @@ def describe_claims(game: Any, claims: Document) -> str:
     return "\n".join(lines)
 
 
+def learner_offer(game: Any) -> list[str]:
+    """A line to follow an equilibrium that is not robust, if the formula game meets the hypotheses."""
+    from robustcheck.check.equilibria.monotone import lipschitz, modulus
+
+    with suppress(InputError, Undecided):
+        if modulus(game) and lipschitz(game) is not None:
+            return [
+                "The game is strongly monotone: `robustcheck learner` certifies a learning rule "
+                "that reaches its equilibrium."
+            ]
+    return []
+
+
+def _is_small(game: Any) -> bool:
+    if game.kind != "game" or len(game.variables) > MAX_OFFER_VARIABLES:
+        return False
+    nodes = walk(slope for player in game.players for slope in player.gradient)
+    return sum(len(node.args) for node in nodes) <= MAX_OFFER_TERMS
+
+
 def describe(certificate: Certificate) -> str:
-    return describe_claims(certificate.model, certificate.claims)
+    game, claims = certificate.model, certificate.claims
+    is_due = claims.get("nearby", claims)["verdict"] == "not-robust" and _is_small(game)
+    return "\n\n".join([describe_claims(game, claims), *(learner_offer(game) if is_due else [])])

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.equilibria.census import advance, census_of
+from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
@@ -67,11 +68,25 @@ def find_equilibria(job: Job) -> Certificate:
     (_finite if job.game.kind == "finite" else _formulas)(job)
     if job.robust_only and job.witness.get("argument") != "monotone":
         job.found = [found for found in job.found if found.claims["verdict"] == "robust"]
+    _drop_repeats(job)
     if job.game.kind == "game":
         job.found.sort(key=_rank)
         job.found[:DEVIATIONS] = [_with_deviation(job, found) for found in job.found[:DEVIATIONS]]
     witness = {"equilibria": [found.witness for found in job.found]} | job.witness
     return issue("equilibria", job.game, {"norm": job.norm}, witness)
+
+
+def _drop_repeats(job: Job) -> None:
+    """Keep the first of the entries that the checker cannot tell apart."""
+    kept: dict[Any, Proved] = {}
+    for key, found in zip(places(job.game, job.found), job.found, strict=True):
+        kept.setdefault(key, found)
+    job.found = list(kept.values())
+    if job.game.kind == "game" and job.witness.get("argument") == "vertices":
+        robust = sum(found.claims["verdict"] == "robust" for found in job.found)
+        if robust < len(census_of(job.game).robust):
+            del job.witness["argument"]
+            job.gap("close")
 
 
 def _rank(found: Proved) -> tuple[Any, ...]:
