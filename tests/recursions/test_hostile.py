@@ -12,6 +12,7 @@ from helpers import assert_rejected, forged, stored
 
 import robustcheck
 from robustcheck.check.certificate import issue
+from robustcheck.check.recursions import shapes
 from robustcheck.check.recursions.fields import Field, positive
 from robustcheck.formulas.intervals import INF
 from robustcheck.formulas.matrices import is_positive_semidefinite
@@ -112,11 +113,14 @@ def test_the_rounded_test_of_definiteness_agrees_with_the_exact_one():
             assert positive(form, strictly) == is_positive_semidefinite(form, strictly)
 
 
-def test_deep_formulas_exhaust_a_budget():
+def test_deep_formulas_exhaust_a_budget(monkeypatch):
+    tried, gates = [], shapes.gates
+    monkeypatch.setattr(shapes, "gates", lambda node: tried.append(node) or gates(node))
     steps = {f"d{k + 1}": f"(1 + tanh(x))*d{k} + y" for k in range(100)}
     model = robustcheck.recursion({"x": "d100", "y": "-y"}, definitions={"d0": "x"} | steps)
     field = Field(model.variables, model.drift)
     assert field.lipschitz() is INF
+    assert 0 < len(tried) < 150
 
 
 @pytest.mark.parametrize(
