@@ -64,6 +64,9 @@ def _sized(size: dict[str, int], variables: int) -> dict[str, Any]:
 def _plan(result: Certificate) -> game_checks.Plan:
     game, question = result.model, result.question
     norm = question.get("norm", "2")
+    if "enclosure" in question:
+        centre = {"verdict": result.claims["equilibrium"], "point": result.claims["point"], "binding": None}
+        return game_checks.Plan.of(game, read_setup(question["learning"]), centre, result, norm)
     point = result if result.kind in ("point", "equilibria") else certify(game, question["point"], norm=norm)
     if result.kind == "learning":
         return game_checks.Plan.of(game, read_setup(question["learning"]), point.claims, result, norm)

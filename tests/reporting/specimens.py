@@ -105,6 +105,7 @@ SPECIMENS = {
         lambda: rc.guarantee(box("x", 1), algorithm="md", regularizer="euclidean"),
         "Remark 7",
     ),
+    "learning-enclosed": (lambda: rc.guarantee("kelly-auction"), "enclosed stationary point within"),
     "learning-escapes": (lambda: rc.guarantee(box(FLAT), regularizer="sqrt"), r"2\Lambda > "),
     "learning-returns": (lambda: rc.guarantee(box(FLAT)), r"2\Lambda < "),
     "learning-undecided": (lambda: rc.guarantee(box("-x^2"), feedback="exact"), "Nothing is claimed"),

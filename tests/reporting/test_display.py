@@ -34,7 +34,7 @@ WEB = re.compile(
     ],
 )
 def test_formulas_keep_their_meaning(source, expected):
-    assert re.sub(r"\\allowbreak|\\,| ", "", formula(source)) == expected.replace(" ", "")
+    assert re.sub(r"\\allowbreak|\\penalty\d+|\\,| ", "", formula(source)) == expected.replace(" ", "")
 
 
 def test_bounds_are_rounded_outwards_and_other_roundings_are_marked():

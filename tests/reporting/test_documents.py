@@ -14,7 +14,9 @@ from robustcheck.check.certificate import RULES
 
 QUICK = {"runs": 16, "steps": 400, "pdf": False}
 WHOLE = [
-    name for name in SPECIMENS if re.search("hostile|large|undecided|comparison-d|breaks$|power|fails", name)
+    name
+    for name in SPECIMENS
+    if re.search("hostile|large|undecided|comparison-d|breaks$|power|g-enclosed|fails", name)
 ]
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from robustcheck.formulas import floats
-from robustcheck.formulas.reals import to_float
+from robustcheck.formulas.expression import ZERO
+from robustcheck.formulas.reals import bounds, to_float
 from robustcheck.models.games.game import Profile
 from robustcheck.models.games.polyhedra import Vector, sparse
 from robustcheck.models.games.tangents import View
@@ -14,6 +16,15 @@ from robustcheck.reporting.figures.labels import label
 
 SET, TANGENT, NORMAL, ARROW = "#c9d7e8", "#2f6db3", "#e08a1e", "#b02020"
 Direction = dict[tuple[int, int], float]  # (player, variable) to entry
+
+
+def centre_views(game: Any, centre: Profile, radius: str) -> list[View]:
+    """The views from the centre of an enclosure, where a slope that is within its error is shown as 0."""
+    noise, formulas = fmpq(radius) * 10**9, game if game.kind == "game" else game.as_formulas()
+    return [
+        view._replace(gradient=[x if bounds(x).magnitude > noise else ZERO for x in view.gradient])
+        for view in formulas.views(centre)
+    ]
 
 
 def _candidates(views: Sequence[tuple[View, int]], move: Vector) -> Iterator[Direction]:

@@ -237,7 +237,7 @@ def _product(factors: list[tuple[str, Tree]]) -> tuple[str, int]:
                 or (re.match(_NAME, right) and text[-1] not in ")0123456789")
                 or (re.search(_NAME + "$", text) and right[0] != "(")
             )
-            text += (" \\cdot " if spaced else "\\,\\allowbreak ") + right
+            text += (" \\cdot " if spaced else "\\,\\penalty800 ") + right
         elif op == "//":
             text = f"\\lfloor {text}/{_wrap(factor, POWER)}\\rfloor "
         else:

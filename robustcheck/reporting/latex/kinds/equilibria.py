@@ -4,18 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from flint import fmpq
-
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.check.equilibria.continuum import mean
 from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.rule import is_cornerless
-from robustcheck.formulas.expression import ZERO
-from robustcheck.formulas.reals import bounds
 from robustcheck.models.documents import Document
 from robustcheck.models.games.norms import read_norm
 from robustcheck.reporting.decimals import decimal
-from robustcheck.reporting.figures.cones import draw_cones
+from robustcheck.reporting.figures.cones import centre_views, draw_cones
 from robustcheck.reporting.latex import models
 from robustcheck.reporting.latex.kinds import point
 from robustcheck.reporting.latex.maths import inline, roughly, symbol
@@ -29,13 +25,8 @@ NASH = {"global": "global", "local": "local", "undecided": "undecided", "no": "n
 
 
 def _enclosed(game: Any, entry: Document, witness: Document) -> tuple[Document, list[Figure], list[Sheet]]:
-    """A centre is near the equilibrium only, so the slopes there that are within its error are shown as 0."""
-    centre, noise = read_profile(game, witness["centre"]), fmpq(entry["radius"]) * 10**9
-    game = game if game.kind == "game" else game.as_formulas()
-    views = [
-        view._replace(gradient=[x if bounds(x).magnitude > noise else ZERO for x in view.gradient])
-        for view in game.views(centre)
-    ]
+    centre = read_profile(game, witness["centre"])
+    views = centre_views(game, centre, entry["radius"])
     order = sorted(
         range(len(views)),
         key=lambda i: (entry["players"][i]["verdict"] == "robust", urgency(entry["players"][i])),

@@ -1,5 +1,6 @@
 """The report on a learning guarantee, or on the obstacle to one."""
 
+from functools import partial
 from typing import Any
 
 from flint import fmpq
@@ -9,10 +10,11 @@ from robustcheck.check.games.point import assess
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import read_setup
 from robustcheck.reporting.decimals import decimal
+from robustcheck.reporting.figures.cones import centre_views, draw_cones
 from robustcheck.reporting.latex import models
 from robustcheck.reporting.latex.kinds import point
 from robustcheck.reporting.latex.maths import bound, combination, formula, inline, interval, number
-from robustcheck.reporting.latex.parts import Content, Sheet, stated
+from robustcheck.reporting.latex.parts import Content, Figure, Sheet, stated
 from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex
 from robustcheck.reporting.terminal.learning import BASES
@@ -81,6 +83,7 @@ def part(certificate: Certificate) -> Content:
         "kernel": formula(setup.regularizer.kernel),
         "step": step and number(step),
         "where": models.profile(game, claims["point"]),
+        "enclosure": "enclosure" in claims and bound(claims["enclosure"], up=True, digits=1),
         "basis": claims.get("basis"),
         "cited": BASES.get(claims.get("basis", "")),
         "player": "player" in claims and models.who(claims["player"]),
@@ -101,6 +104,14 @@ def part(certificate: Certificate) -> Content:
 def content(certificate: Certificate) -> Content:
     game, own, witness = certificate.model, part(certificate), certificate.witness["point"]
     profile, (model, sheets) = game.read_point(certificate.question["point"]), models.game_model(game)
+    if "enclosure" in certificate.question:  # The stated point is only a centre, so its slopes prove nothing.
+        views = centre_views(game, profile, certificate.claims["enclosure"])
+        figure = Figure(
+            "cones",
+            point.CONES,
+            partial(draw_cones, game, profile, [(v, i) for i, v in enumerate(views)], {}),
+        )
+        return Content(own.values | {"game": model}, own.facts, [figure], sheets)
     claims = assess(game, profile, "2", witness)
     found = point.argument(game, profile, claims | {"nash": "undecided"}, witness, "2")
     sheets += [*point.point_sheets(found, claims), *own.sheets]
