@@ -7,6 +7,7 @@ once, and every part that does not mention the index is built once.
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -108,6 +109,11 @@ class Scope:
 
         self._lazy[name] = indices, value
 
+    def redefine(self, name: str, change: Callable[[Any, tuple[int, ...]], Any]) -> None:
+        """Have a definition stand for `change(its value, its indices)`."""
+        indices, value = self._lazy[name]
+        self._lazy[name] = indices, cache(lambda at: change(value(at), at))
+
     def resolve(self, name: str) -> Any:
         """The value of a declared name that takes no index."""
         return self._lookup(name)({})
@@ -124,7 +130,7 @@ class Scope:
         head, subscripts = (body[1], body[2]) if body[0] == "index" else (body, [])
         if head[0] != "name":
             raise InputError(f"'{shorten(text)}' is not a variable; write a name such as x or q[i]")
-        name, compiled = head[1], [self._compile(tree, bound) for tree in subscripts]
+        name, compiled = head[1], [self.compile_tree(tree, bound) for tree in subscripts]
 
         def create(indices: Indices) -> Node:
             at = [integer(part(indices)) for part in compiled]
@@ -150,7 +156,7 @@ class Scope:
         if isinstance(source, bool) or not isinstance(source, int | str):
             raise InputError(f"expected a number or a formula in quotes, not {shorten(repr(source))}")
         number = fmpq(source) if isinstance(source, int) else literal(source)
-        return self._compile(parse(str(source)) if number is None else ("number", number), bound)
+        return self.compile_tree(parse(str(source)) if number is None else ("number", number), bound)
 
     def expression(self, source: Any) -> Expr:
         """One formula with no loop index."""
@@ -164,7 +170,7 @@ class Scope:
         chains = body[1] if body[0] == "and" else [body]
         if any(chain[0] != "compare" for chain in chains):
             raise InputError("expected a comparison such as 0 <= x <= 1")
-        compiled = [([self._compile(side, bound) for side in chain[1]], chain[2]) for chain in chains]
+        compiled = [([self.compile_tree(side, bound) for side in chain[1]], chain[2]) for chain in chains]
 
         def build(outer: Indices) -> list[tuple[Expr, str, Expr]]:
             found: list[tuple[Expr, str, Expr]] = []
@@ -192,7 +198,7 @@ class Scope:
             return tree, lambda indices: iter((indices,)), bound
         loops, cost = [], 1 + _size(tree) // 400  # A long body counts as several steps.
         for name, source, conditions in tree[2]:
-            values, bound = self._compile(source, bound), (*bound, name)
+            values, bound = self.compile_tree(source, bound), (*bound, name)
             loops.append((name, values, [self._condition(test, bound) for test in conditions]))
 
         def each(indices: Indices, level: int = 0) -> Iterator[Indices]:
@@ -234,7 +240,7 @@ class Scope:
             raise InputError(f"'{name}' needs {len(indices)} index(es), as in {name}[{', '.join(indices)}]")
         return lambda _: value(())
 
-    def _compile(self, tree: Tree, bound: Sequence[str]) -> Compiled:
+    def compile_tree(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         if tree[0] == "number":
             self._noted(tree[1])
             return lambda _: tree[1]
@@ -249,11 +255,11 @@ class Scope:
         return _cached(build, free) if not free or (tree[0] == "call" and len(free) < len(bound)) else build
 
     def _sum(self, tree: Tree, bound: Sequence[str]) -> Compiled:
-        terms = [(fmpq(sign), self._compile(term, bound)) for sign, term in tree[1]]
+        terms = [(fmpq(sign), self.compile_tree(term, bound)) for sign, term in tree[1]]
         return lambda indices: ex.linear([(sign, scalar(term(indices))) for sign, term in terms])
 
     def _product(self, tree: Tree, bound: Sequence[str]) -> Compiled:
-        factors = [(op, self._compile(factor, bound)) for op, factor in tree[1]]
+        factors = [(op, self.compile_tree(factor, bound)) for op, factor in tree[1]]
 
         def build(indices: Indices) -> Expr:
             found: list[Expr] = []
@@ -270,32 +276,32 @@ class Scope:
         return build
 
     def _power(self, tree: Tree, bound: Sequence[str]) -> Compiled:
-        base, exponent = self._compile(tree[1], bound), self._compile(tree[2], bound)
+        base, exponent = self.compile_tree(tree[1], bound), self.compile_tree(tree[2], bound)
         return lambda indices: self._noted(ex.power(scalar(base(indices)), scalar(exponent(indices))))
 
     def _list(self, tree: Tree, bound: Sequence[str]) -> Compiled:
-        items = [self._compile(item, bound) for item in tree[1]]
+        items = [self.compile_tree(item, bound) for item in tree[1]]
         return lambda indices: [item(indices) for item in items]
 
     def _for(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         body, each, bound = self.unrolled(tree, bound)
-        item = self._compile(body, bound)
+        item = self.compile_tree(body, bound)
         return lambda outer: [item(indices) for indices in each(outer)]
 
     def _if(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         test, yes, no = (
             self._condition(tree[1], bound),
-            self._compile(tree[2], bound),
-            self._compile(tree[3], bound),
+            self.compile_tree(tree[2], bound),
+            self.compile_tree(tree[3], bound),
         )
         return lambda indices: yes(indices) if test(indices) else no(indices)
 
     def _index(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         name = tree[1][1] if tree[1][0] == "name" else "the list"
-        subscripts = [self._compile(part, bound) for part in tree[2]]
+        subscripts = [self.compile_tree(part, bound) for part in tree[2]]
         if name not in bound and name in self._lazy and len(self._lazy[name][0]) == len(subscripts):
             return lambda indices: self._lazy[name][1](tuple(integer(part(indices)) for part in subscripts))
-        container = self._compile(tree[1], bound)
+        container = self.compile_tree(tree[1], bound)
 
         def build(indices: Indices) -> Any:
             value = container(indices)
@@ -320,7 +326,7 @@ class Scope:
             inner = self._condition(tree[1], bound)
             return lambda indices: not inner(indices)
         trees, ops = tree[1:] if tree[0] == "compare" else ([tree, ("number", ex.ZERO)], ["!="])
-        sides = [self._compile(side, bound) for side in trees]
+        sides = [self.compile_tree(side, bound) for side in trees]
 
         def holds(indices: Indices) -> bool:
             values = [scalar(side(indices)) for side in sides]
@@ -335,7 +341,13 @@ class Scope:
 
         return holds
 
+    def special_call(self, tree: Tree, bound: Sequence[str]) -> Compiled | None:
+        """A subclass's own meaning for a call, or None for the usual one."""
+        return None
+
     def _call(self, tree: Tree, bound: Sequence[str]) -> Compiled:
+        if special := self.special_call(tree, bound):
+            return special
         _, name, trees = tree
         if name not in (*UNARY, *REDUCERS, "range", "len"):
             if name in self.values or name in self._lazy or name in bound:
@@ -349,7 +361,7 @@ class Scope:
             raise InputError(f"{name} has too many arguments")
         if name in REDUCERS and (shortcut := self._all_but_one(name, trees[0], bound)) and len(trees) == 1:
             return shortcut
-        args = [self._compile(arg, bound) for arg in trees]
+        args = [self.compile_tree(arg, bound) for arg in trees]
         if name in UNARY:
             return lambda indices: ex.apply(name, scalar(args[0](indices)))
         if name == "len":
@@ -383,7 +395,7 @@ class Scope:
                 return None
         if j not in (a, b) or i not in bound or j in bound or names_in([body, source]).intersection(bound):
             return None
-        members, term = self._compile(source, bound), self._compile(body, (*bound, j))
+        members, term = self.compile_tree(source, bound), self.compile_tree(body, (*bound, j))
         blocks: dict[tuple[int, int], Expr] = {}
 
         def block(start: int, stop: int) -> Expr:

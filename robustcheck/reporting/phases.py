@@ -110,8 +110,8 @@ def draw_region(certificate: Certificate, axes: Any, names: Sequence[str] = ()) 
     for name in list(names or known)[:2]:
         span, value = ranges[known[name]], values[known[name]]
         reach = 1.5 * (abs(value) or 1)
-        low = value - reach if span.low is NEG_INF else float(span.low)
-        grid[name] = np.linspace(low, value + reach if span.high is INF else float(span.high), RESOLUTION)
+        low = value - reach if span.low is NEG_INF else to_float(span.low)
+        grid[name] = np.linspace(low, value + reach if span.high is INF else to_float(span.high), RESOLUTION)
         here.append(value)
     mesh = np.meshgrid(*grid.values(), indexing="ij")
     values |= {known[name]: ticks for name, ticks in zip(grid, mesh, strict=True)}

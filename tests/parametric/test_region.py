@@ -10,7 +10,10 @@ from parametric.games import POSITIVE, cournot, holds, one_player, value_of
 
 import robustcheck
 from robustcheck import InputError
+from robustcheck.check.parametric.signs import Domain
 from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import variable
+from robustcheck.models.parametric.ranges import read_range
 
 
 def checked(model, ranges=None, at=None, **options):
@@ -268,3 +271,12 @@ def test_a_cone_apex_is_undecided():
 def test_a_symbolic_exponent_is_shown_as_a_power():
     model = one_player("A*x^p - c*x", ["0 <= x <= K"], {"x": "K"}, A=9, c=1, p="1/2", K=2)
     assert checked(model, dict.fromkeys("cApK", POSITIVE)).region == ["c < A*p*K^p/K"]
+
+
+def test_a_high_power_is_decided_as_written_or_given_up():
+    ranges = {"s": (-1, 1), "t": (-1, 1), "K": (0, 1)}
+    s, t, k = symbols = list(map(variable, ranges))
+    domain = Domain({x: read_range(list(ranges[x.data]), "") for x in symbols})
+    assert domain.holds((s + t + k + 1) ** 12 + s * s - s + 1)
+    with pytest.raises(Undecided, match="too large"):
+        robustcheck.region(one_player("x*((s + t + K + 1)^60 + 5)", s=1, t=1, K=1), ranges)

@@ -29,6 +29,7 @@ def at_origin(sides):
         ([*CORNER, "(x - t)^2 + y^2 <= 99"], []),
         ([*CORNER, "sqrt(x^2 + t*y^2 + 1) <= 2"], ["t > 0"]),
         ([*CORNER, "t*sqrt(x^2 + y^2 + 1) <= 9"], ["t > 0"]),
+        ([*CORNER, "y <= 2", "x <= 9 + t*log(1 + y)"], ["t >= 0"]),
         ([*CORNER, "exp(x) + exp(y) <= 9 + t"], []),
     ],
 )
@@ -98,3 +99,9 @@ def test_balls_of_any_radius(sides, region):
     model = one_player("t*x - y", sides, {"x": "K", "y": 0}, t=2, K=1)
     result = robustcheck.region(model, {"t": (-9, 9), "K": POSITIVE})
     assert (result.assumptions, result.region) == ([], region)
+
+
+def test_an_ellipse_with_any_axes():
+    model = one_player("x - y", [*CORNER, "x^2/A^2 + y^2/B^2 <= 1"], {"x": "A", "y": 0}, A=1, B=2)
+    result = robustcheck.region(model, {"A": POSITIVE, "B": POSITIVE})
+    assert (result.formula, result.margin.exact) == ("1", "1")

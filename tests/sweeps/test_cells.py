@@ -43,6 +43,12 @@ def test_each_cell_agrees_with_certify(model, grid, norm):
             assert (verdict, margin) == (plain.verdict, plain.margin and pytest.approx(float(plain.margin)))
 
 
+def test_a_vanishing_term_takes_its_infinite_slope_with_it():
+    model = one_player("t*sqrt(x) - x", t=1)
+    del model["point"]
+    assert robustcheck.sweep(model, "t=0").cells == [["robust", 1, "1 robust"]]
+
+
 def test_numbers_past_the_range_of_floats():
     model = one_player("t^2*x", t=1)
     assert robustcheck.sweep(model, "t=1e200").cells == [["robust", np.finfo(float).max, "p"]]

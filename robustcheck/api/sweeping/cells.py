@@ -83,28 +83,37 @@ class Cells:
             return [*row[:2], *task.failure(f"not simulated: {_cause(error)}")[2:]]
 
     def _decide(self, values: list[str]) -> Decision:
-        task, changes = self.task, dict(zip(self.names, values, strict=True))
-        if self.instances is not None:
-            try:
-                game, profile = self.instances.at(
-                    dict(zip(self.symbols, map(self._exact, values), strict=True))
-                )
-                return (
-                    found(game, task.norm, task.simulation is not None)
-                    if profile is None
-                    else at_point(game, profile, task.norm)
-                )
-            except (InputError, Undecided) as error:
-                try:  # Read afresh, a term may vanish and take its kink or pole with it.
-                    with_parameters(task.document, changes)
-                except InputError:
-                    raise error from None
-        model: Any = from_document(with_parameters(task.document, changes))
+        """Short of a full answer the cell is read afresh: a term may vanish, and its kink or pole with it."""
+        changes = dict(zip(self.names, values, strict=True))
+        if self.instances is None:
+            return self._afresh(changes)
+        try:
+            exact = dict(zip(self.symbols, map(self._exact, values), strict=True))
+            decision = self._of_game(*self.instances.at(exact))
+        except (InputError, Undecided):
+            if not self._can_set(changes):
+                raise
+            return self._afresh(changes)
+        is_full = decision.complete and decision.verdict != "undecided"
+        return decision if is_full or not self._can_set(changes) else self._afresh(changes)
+
+    def _can_set(self, changes: dict[str, str]) -> bool:
+        """False for an entry of a list that is given by a formula."""
+        with suppress(InputError):
+            return bool(with_parameters(self.task.document, changes))
+        return False
+
+    def _of_game(self, game: Any, profile: Any) -> Decision:
+        if profile is None:
+            return found(game, self.task.norm, self.task.simulation is not None)
+        return at_point(game, profile, self.task.norm)
+
+    def _afresh(self, changes: dict[str, str]) -> Decision:
+        model: Any = from_document(with_parameters(self.task.document, changes))
         if model.kind not in ("game", "finite"):
             return certified(model)
-        if task.at is None and model.point is None:
-            return found(model, task.norm, task.simulation is not None)
-        return at_point(model, model.read_point(task.at), task.norm)
+        has_point = self.task.at is not None or model.point is not None
+        return self._of_game(model, model.read_point(self.task.at) if has_point else None)
 
 
 def _spelt(key: str) -> str:

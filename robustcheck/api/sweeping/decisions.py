@@ -27,6 +27,7 @@ class Decision(NamedTuple):
     detail: str
     subject: Any
     limits: Sequence[Sequence[Any]] = ()
+    complete: bool = True  # No robust equilibrium can have been missed.
 
 
 def as_float(exact: str | None) -> float | None:
@@ -73,7 +74,7 @@ def found(game: Any, norm: str, with_limits: bool) -> Decision:
         return Decision("undecided", None, note, game, limits)
     margin = max(margins, key=lambda lower: as_float(lower) or 0, default="0")
     count = f"{'' if complete else 'at least '}{len(margins)} robust"
-    return Decision("robust" if margins else "not-robust", margin, count, game, limits)
+    return Decision("robust" if margins else "not-robust", margin, count, game, limits, complete)
 
 
 def _robust_vertices(game: Any) -> list[Any] | None:

@@ -24,6 +24,7 @@ from robustcheck.formulas.printing import to_text
 
 MAX_PRODUCT = 200_000  # pairs of terms in one multiplication
 MAX_DEGREE = 200
+MAX_TERMS = 3_000  # of a product of degree above four
 TOO_LARGE = "a formula is too large to expand"
 
 
@@ -57,7 +58,9 @@ def _spelling(atom: Node) -> Expr:
 def _times(first: Any, second: Any) -> Any:
     if len(first) * len(second) > MAX_PRODUCT or first.total_degree() + second.total_degree() > MAX_DEGREE:
         raise Undecided(TOO_LARGE)
-    return first * second
+    if len(found := first * second) > MAX_TERMS and found.total_degree() > 4:
+        raise Undecided(TOO_LARGE)
+    return found
 
 
 class Quotient(NamedTuple):

@@ -38,7 +38,7 @@ def dual_basis(normals: Sequence[Vector], size: int, at: Formulas) -> tuple[list
         if usable := [k for k, slope in enumerate(slopes) if not vanishes(slope)]:
             pivot = min(usable, key=lambda k: not is_constant(slopes[k]))
             at.side(slopes[pivot])
-            ray = {k: value / slopes[pivot] for k, value in lines.pop(pivot).items()}
+            ray = {k: simplified(value / slopes[pivot]) for k, value in lines.pop(pivot).items()}
             lines = [level(line, normal, ray) for line in lines]
             rays = {k: level(other, normal, ray) for k, other in rays.items()} | {index: ray}
     return lines, rays

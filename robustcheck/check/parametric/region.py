@@ -116,11 +116,11 @@ class _Reader:
             excess = self.defined(left, source) - self.defined(right, source)
             listed.add(key := (self.domain.core(excess if ">" in op else -excess), "=" not in op))
             require(key in wanted, f"{shorten(source)} is not a condition of {what}")
-        for key in wanted:
+        for key, condition in wanted.items():
             require(
                 key in listed
                 or (len(listed) <= MAX_COMPARED and any(follows(key, other, self.domain) for other in listed))
-                or self.domain.holds(*key),
+                or self.domain.holds(condition.value, condition.strict),
                 f"{what} leaves out that {describe(key[0])} is positive",
             )
         return sources

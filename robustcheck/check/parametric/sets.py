@@ -7,7 +7,7 @@ of recession d, one along which every constraint goes on holding for ever.
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -19,12 +19,13 @@ from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
     HALF,
     MINUS_ONE,
+    ONE,
     ZERO,
     Expr,
     Node,
     fold,
     is_constant,
-    linear,
+    product,
     substitute,
     variable,
     variables,
@@ -56,8 +57,13 @@ class MovingSet:
 
     def assume_valid(self, values: Mapping[Node, Expr]) -> None:
         """`values` are the model's own. Raises Undecided for a set whose shape cannot be followed."""
-        if all(map(self._is_fixed, (function for function, _ in self.pieces))):
+        functions = [function for function, _ in self.pieces]
+        if all(map(self._is_fixed, functions)):
             return
+        # Shifting convex constraints keeps their directions of recession, while the set is not empty.
+        shifted = all(self._is_fixed(slope) for f in functions for slope in self._slopes(f).values())
+        if shifted and all(self._degree(function) <= 1 for function in functions):
+            return  # Reading the model has shown the polytope to be nonempty.
         limits: list[Limit] = []
         for function, comparison in self.pieces:
             if self._degree(function) <= 1:
@@ -67,7 +73,8 @@ class MovingSet:
                 limits += found
             else:
                 raise self._doubt(f"convex, because of '{shorten(comparison.source)}'")
-        if not self._recedes_alike(values):
+        here = Evaluation(values)
+        if not (shifted and all(Condition(self.at(f), strict=False).holds(here) for f in functions)):
             self._assume_bounded(limits)
 
     def _doubt(self, quality: str) -> Undecided:
@@ -119,7 +126,7 @@ class MovingSet:
             with suppress(DomainError):
                 if (found := self._norm(roots[0].args[0], rest)) is not None:
                     return found
-        return [] if self._bends_alike(function) else None
+        return self._composed(function)
 
     def _norm(self, square: Expr, rest: Expr) -> list[Limit] | None:
         """For a slack `rest` that is affine in the variables and in ROOT, the root of `square`."""
@@ -150,13 +157,30 @@ class MovingSet:
             lines.append(line)
         return lines
 
-    def _bends_alike(self, function: Expr) -> bool:
-        """Whether the curved terms hold no parameter, and are concave within the bounds that hold none."""
-        bent = function
+    def _composed(self, function: Expr) -> list[Limit] | None:
+        """For an affine function plus multiples of concave ones that hold no parameter."""
+        terms: Any = [(ONE, function)]
         if isinstance(function, Node) and function.op == "add":
-            bent = linear(
-                t for t in zip(function.data[1], function.args, strict=True) if self._degree(t[1]) > 1
-            )
+            terms = zip(function.data[1], function.args, strict=True)
+        bent: dict[Expr, Expr] = {}  # by their multiples
+        straight: Expr = ZERO
+        for weight, term in terms:
+            if self._degree(term) <= 1:
+                straight += weight * term
+                continue
+            factors = term.args if term.op == "mul" else [term]
+            multiple = self.at(product(x for x in factors if not self._degree(x)))
+            way = self.at.leaning(multiple)
+            part = weight * way * product(x for x in factors if self._degree(x))
+            bent[multiple * way] = bent.get(multiple * way, ZERO) + part
+        if not all(map(self._is_concave, bent.values())):
+            return None
+        for multiple in bent:
+            self.at.assume(multiple, strict=False)
+        return [Limit(self._normal(straight), [self.places[x] for x in variables(*bent.values())])]
+
+    def _is_concave(self, bent: Expr) -> bool:
+        """Whether it holds no parameter, and is concave within the bounds that hold none."""
         box = dict.fromkeys(self.places, EVERYTHING)
         for piece, _ in self.pieces:
             if self._degree(piece) == 1 and len(held := variables(piece)) == 1:
@@ -173,16 +197,6 @@ class MovingSet:
                     else _Shapes(box).of(bent)[1]
                 )
         return False
-
-    def _recedes_alike(self, values: Mapping[Node, Expr]) -> bool:
-        """Shifting convex constraints keeps the directions of recession, while the set is not empty."""
-        functions = [function for function, _ in self.pieces]
-        if not all(self._is_fixed(slope) for f in functions for slope in self._slopes(f).values()):
-            return False
-        if all(self._degree(function) <= 1 for function in functions):
-            return True  # Reading the model has shown a polytope to be nonempty.
-        here = Evaluation(values)
-        return all(Condition(self.at(function), strict=False).holds(here) for function in functions)
 
     def _assume_bounded(self, limits: list[Limit]) -> None:
         """Show d = 0 one sign at a time, with the constant limits first since they need no assumption."""

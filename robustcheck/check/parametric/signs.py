@@ -25,6 +25,7 @@ from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.parametric.ranges import Range
 
 MAX_CELLS = 3_000  # in one proof
+MAX_WORK = 150_000  # cells times the size of the formula, in one proof
 MAX_FACTOR_CELLS = 60  # for the sign of a factor, which only simplifies a formula
 MAX_TOUCHING = 8  # symbols in a formula that is to be proved positive although its infimum is zero
 Cell = dict[Node, Interval]
@@ -48,7 +49,12 @@ class Domain:
 
     def holds(self, formula: Expr, strict: bool = True) -> bool:
         """Whether formula > 0, or formula >= 0."""
-        return self._proved(formula, strict, 1) or self._proved(self.core(formula), strict, MAX_CELLS)
+        if self._proved(formula, strict, 1):
+            return True
+        core = self.core(formula)
+        # Expanding a high power makes terms that cancel, which intervals cannot see.
+        forms = [formula, core] if 4 * len(walk([formula])) < len(walk([core])) else [core]
+        return any(self._proved(form, strict, MAX_CELLS) for form in forms)
 
     def core(self, formula: Expr) -> Expr:
         """A polynomial in atoms with the sign of `formula`, without the factors that keep one sign."""
@@ -126,7 +132,8 @@ class _Search:
 
     def run(self, box: Cell, budget: int) -> bool:
         cells = [box]
-        for _ in range(budget + len(box)):
+        share = budget * MAX_WORK // (MAX_CELLS * len(walk([self.formula])))
+        for _ in range(max(1, min(budget, share)) + len(box)):
             parts = self._parts(cells.pop(), box)
             if parts is None:
                 return False

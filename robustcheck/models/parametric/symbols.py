@@ -1,7 +1,6 @@
 """A scope in which chosen parameters, or entries of them, are variables."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
@@ -44,8 +43,6 @@ class OpenScope(Scope):
             self._release(name, entries)
 
     def _release(self, name: str, entries: dict[Entry, int]) -> None:
-        indices, value = self._lazy[name]
-
         def opened(found: Any, at: Entry) -> Any:
             if isinstance(found, list):
                 return [opened(item, (*at, k)) for k, item in enumerate(found)]
@@ -56,7 +53,7 @@ class OpenScope(Scope):
             self.released[symbol], self.places[symbol] = found, (entries[given], at)
             return symbol
 
-        self._lazy[name] = indices, cache(lambda at: opened(value(at), at))
+        self.redefine(name, opened)
 
     def symbols(self, names: Sequence[str]) -> list[Node]:
         """The symbols in the order of `names`, once the model's formulas have been compiled."""

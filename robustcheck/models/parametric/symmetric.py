@@ -114,7 +114,7 @@ class SymmetricScope(OpenScope):
             return [found[0]], [{found[0]: ZERO}, {found[0]: ONE}]
         return super().family(text, most)
 
-    def _call(self, tree: Tree, bound: Sequence[str]) -> Compiled:
+    def special_call(self, tree: Tree, bound: Sequence[str]) -> Compiled | None:
         if self.count in bound:
             raise self._refusal(f"{self.count} is also an index")
         tests: list[Tree]
@@ -124,8 +124,8 @@ class SymmetricScope(OpenScope):
             case ("call", "sum", [("for", body, [(j, source, tests)])]) if source == self.everyone:
                 pass
             case _:
-                return super()._call(tree, bound)
-        term, left_out = self._compile(body, (*bound, j)), _left_out(j, tests)
+                return None
+        term, left_out = self.compile_tree(body, (*bound, j)), _left_out(j, tests)
 
         def build(indices: Indices) -> Expr:
             skipped = None if left_out is None else int(indices[left_out])

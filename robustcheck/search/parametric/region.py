@@ -51,7 +51,11 @@ def certify_region(model: Any, ranges: Mapping[str, str], at: Any, norm: str) ->
     def inequalities(needed: Sequence[Condition]) -> list[str] | None:
         if never(needed, domain):
             return None
-        cores = [key for key in reduced(needed, domain) if not domain.holds(*key)]
+        cores = [
+            key
+            for key, condition in reduced(needed, domain).items()
+            if not domain.holds(condition.value, condition.strict)
+        ]
         return [wording.inequality(*key) for key in _essential(cores, lambda a, b: follows(a, b, domain))]
 
     witness: Document = {
