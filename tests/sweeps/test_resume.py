@@ -72,9 +72,10 @@ def test_restart(stopped):
     assert robustcheck.sweep("cournot", GRID, output=stopped[0], norm=1, restart=True).resumed == 0
 
 
-def test_damage_and_strange_files_are_named(stopped):
+@pytest.mark.parametrize("line", [b'[99, [["robust"]]]', b"[0, [[1, 2, 3]]]", b'[0, ["abc"]]'])
+def test_damage_and_strange_files_are_named(stopped, line):
     output, journal, _ = stopped
-    journal.write_bytes(journal.read_bytes() + b'[99, [["robust"]]]\n')
+    journal.write_bytes(journal.read_bytes() + line + b"\n")
     with pytest.raises(InputError, match="damaged"):
         robustcheck.sweep("cournot", GRID, output=output)
     journal.write_text("my notes")

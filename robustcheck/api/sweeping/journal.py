@@ -16,6 +16,12 @@ from robustcheck.errors import InputError
 MARK = b"robustcheck-sweep 1 "
 
 
+def _is_row(row: Any, width: int) -> bool:
+    verdict, margin, detail, *shares = row
+    numeric = all(x is None or type(x) is float for x in (margin, *shares))
+    return len(row) == width and type(verdict) is type(detail) is str and numeric
+
+
 class Journal:
     """Opens or creates the file, and puts the rows that it holds into `rows`, which has a place per cell."""
 
@@ -63,7 +69,7 @@ class Journal:
                 break
             try:
                 start, part = json.loads(line)
-                if not 0 <= start <= len(rows) - len(part) or any(len(row) != width for row in part):
+                if not 0 <= start <= len(rows) - len(part) or not all(_is_row(row, width) for row in part):
                     raise ValueError
                 rows[start : start + len(part)] = part
             except (ValueError, TypeError, RecursionError):
