@@ -286,6 +286,9 @@ def rebuild(node: Node, args: Sequence[Expr]) -> Expr:
             return power(args[0], node.data)
         case "max" | "min":
             return extremum(node.op, args)
+        case "step" if isinstance(args[0], Node) or not args[0]:
+            # Each step is its own unknown at a tie. Were step(x) and step(-x) one node at 0, they could cancel.
+            return node if args[0] is node.args[0] else _intern("step", (args[0],), node)
     return apply(node.op, args[0])
 
 

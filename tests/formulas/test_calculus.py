@@ -11,7 +11,7 @@ from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas import floats
 from robustcheck.formulas.curvature import is_concave
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import variable
+from robustcheck.formulas.expression import substitute, variable
 from robustcheck.formulas.intervals import INF, NEG_INF, Interval, enclose
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares
 from robustcheck.formulas.reals import Evaluation, bounds, sign
@@ -66,6 +66,11 @@ def test_derivatives_of_kinks_match_differences_away_from_ties():
     (slope,) = floats.evaluate([derivative(expression, X)], {X: xs, Y: ys})
     up, down = (floats.evaluate([expression], {X: xs + h, Y: ys})[0] for h in (1e-7, -1e-7))
     assert np.allclose(slope, (up - down) / 2e-7, atol=1e-6)
+
+
+def test_substitution_keeps_two_ties_apart():
+    (slope,) = substitute([derivative(read("max(x, 0) + max(-x, 0)"), X)], {X: fmpq(0)})
+    assert enclose(slope) == (-1, 1)
 
 
 def test_ranges_hold_sampled_values():

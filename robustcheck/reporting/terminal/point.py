@@ -115,7 +115,7 @@ def describe_claims(game: Any, claims: Document) -> str:
         kind = (
             kind.replace("stationary point", "equilibrium") if nearby["nash"] in ("global", "local") else kind
         )
-        lines += ["", f"If the point was rounded: beside it lies this {kind}."]
+        lines += ["", f"If the point was rounded, you may mean this {kind}:"]
         lines += [f"  {line}" for line in entry_lines(game, nearby)]
     if len(players := claims.get("players", [])) > 1:
         rows = [
