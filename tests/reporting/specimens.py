@@ -6,6 +6,8 @@ import networkx as nx
 import numpy as np
 
 import robustcheck as rc
+from robustcheck.api.result import Result
+from robustcheck.check.certificate import issue
 
 TEXT = r"R&D at 50% #1 _x \input{x} Müller α"
 LONG, HUGE = "W" * 90, "7" * 150
@@ -17,6 +19,15 @@ def box(payoff, point=0, low=0, **options):
 
 def recursion(drift, **options):
     return rc.certify(rc.recursion(drift, **options))
+
+
+def reproved(result, **changes):
+    """The certificate that another witness gives, for a method that the search prefers not to use."""
+    return Result.of(issue(result.kind, result.model, result.question, result.witness | changes))
+
+
+def by_method(drift, method, **fields):
+    return reproved(recursion(drift), stability=[{"components": [0, 1], "method": method, **fields}])
 
 
 def roads(*costs, demand=1, ends=("s", "t"), title=""):
@@ -91,6 +102,10 @@ SPECIMENS = {
     "list-enclosed": (lambda: rc.find(box("sin(x) - x^2")), "Krawczyk"),
     "list-continuum": (lambda: rc.find([np.zeros((2, 2)), np.eye(2)]), "every point of it is stationary"),
     "list-empty": (lambda: rc.find(box("-(x - 1/2)^2"), robust_only=True), "exactly one"),
+    "list-cornerless": (
+        lambda: rc.find(rc.game({("x", "y"): "x^2 + y"}, ["x^2 + y^2 <= 1"])),
+        "fewer constraints",
+    ),
     "region-partial": (lambda: rc.region("cournot-boundary"), "exactly when $a > c + b"),
     "region-robust": (lambda: rc.region("cournot", {"a": (15, 30)}), "robust on all of the ranges"),
     "region-nowhere": (lambda: rc.region("cournot-interior"), "holds a line"),
@@ -120,6 +135,17 @@ SPECIMENS = {
     "recursion-enclosed-ray": (lambda: recursion({"x": "2*abs(y) - x", "y": "3*abs(x) - y"}), "Brouwer"),
     "recursion-cascade": (lambda: recursion({"x": "tanh(y) - x", "y": "1 - y - abs(y)/2"}), "into 2 blocks"),
     "recursion-volume": (lambda: recursion({"x": "abs(y)", "y": "max(x, y)"}), "Liouville"),
+    "recursion-polar": (lambda: by_method(SPIRAL, "polar", cells=512), "each full turn shrinks it"),
+    "recursion-ray": (lambda: by_method({"x": "2*y", "y": "2*x"}, "ray", direction=["1", "1"]), "(z) = (2,"),
+    "recursion-pieces": (
+        lambda: recursion({"x": "y", "y": "max(y, 0)/2 - min(y, 0) - x"}),
+        "piecewise linear",
+    ),
+    "recursion-set": (lambda: recursion({"x": "max(-1, min(1, x)) - x"}), "the set of zeros"),
+    "recursion-open": (
+        lambda: reproved(recursion({"x": "2*tanh(x) - x"}), stability=[{"components": [0], "method": None}]),
+        "neither a Lyapunov",
+    ),
     "recursion-steep": (lambda: recursion({"x": "-x^3"}), "Assumption 1(i)"),
     "recursion-clock": (lambda: recursion(SPIRAL, updates="uniform", clock="global"), "a local clock"),
     "recursion-assumed": (lambda: recursion(SPIRAL, updates="adaptive"), "Granted Assumption 4"),
@@ -135,6 +161,7 @@ SPECIMENS = {
     "learner-fails": (lambda: rc.learner("cournot", step="1/sqrt(n)"), "does not apply"),
     "network-robust": (lambda: roads("x", 3), "at least $2$ more"),
     "network-tied": (lambda: roads("x^2", 2, demand=3), "two cheapest routes"),
+    "network-split": (lambda: reproved(roads("x^2", 2, demand=3), ties=[], splits=[0]), "No such sum"),
     "network-undecided": (lambda: roads("sqrt(2)*x", "sqrt(2)"), "is undecided"),
     "network-large": (lambda: grid(7), "and 162 more"),
     "hostile-point": (lambda: rc.certify(hostile_game()), r"\lambda"),

@@ -48,7 +48,8 @@ def _liveliest(spans: np.ndarray, target: np.ndarray | None) -> np.ndarray:
 
 
 def _route(name: str) -> str:
-    return plain(name if len(name) <= 24 else f"{name[:8]} … {name[-13:]}")
+    first, *_, last = [*name.split(" → ")] * 2
+    return plain(name if len(name) <= 24 else f"{first} → … → {last}", 24)
 
 
 def draw_paths(runs: Runs, names: Mapping[str, str], logarithmic: bool, ax: Any) -> None:
