@@ -29,7 +29,7 @@ def game(
     `players` names the players, and `strategies` labels the actions of a finite game.
     """
     if not isinstance(payoffs, Mapping) and costs is None:
-        from robustcheck.models.games.finite import from_arrays
+        from robustcheck.models.games.arrays import from_arrays
 
         if payoffs is None or constraints or bounds or parameters or definitions:
             raise InputError(

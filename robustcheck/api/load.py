@@ -34,7 +34,7 @@ def load(
     if isinstance(source, Certificate):
         source = source.model
     elif isinstance(source, list | tuple) or hasattr(source, "ndim"):
-        from robustcheck.models.games.finite import from_arrays
+        from robustcheck.models.games.arrays import from_arrays
 
         source = from_arrays(source)
     elif not hasattr(source, "document"):

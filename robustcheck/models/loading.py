@@ -13,7 +13,7 @@ from robustcheck.models.files import read_text
 # The table that marks a kind of model, and the module whose `from_document` reads it.
 READERS = {
     "players": "robustcheck.models.games.reader",
-    "finite": "robustcheck.models.games.finite",
+    "finite": "robustcheck.models.games.arrays",
     "recursion": "robustcheck.models.recursions.reader",
     "mdp": "robustcheck.models.recursions.mdp",
     "network": "robustcheck.models.networks.reader",

@@ -57,6 +57,7 @@ def test_values(text, value):
         ("xx + 1", "did you mean 'x'"),
         ("pi", "unknown name 'pi'"),
         ("ln(x)", "write log"),
+        ("relu(x)", r"write max\(x, 0\)"),
         ("exq(x)", "did you mean 'exp'"),
         ("0,5*x", "decimals take a point"),
         ("(x + 1", "expected '\\)'"),

@@ -6,9 +6,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten
+from robustcheck.formulas.compiler import scalar
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import Evaluation, to_float
-from robustcheck.formulas.scope import Scope, scalar
+from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import plain
 from robustcheck.models.parametric.ranges import read_range
 

@@ -24,8 +24,7 @@ from robustcheck.formulas.expression import (
 )
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.games.constraints import Comparison
-from robustcheck.models.games.constraints import _pieces as pieces
+from robustcheck.models.games.constraints import Comparison, pieces
 
 
 class Condition(NamedTuple):

@@ -14,7 +14,8 @@ from flint import fmpq
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slacks, vanishes
 from robustcheck.errors import DomainError, Undecided, shorten
-from robustcheck.formulas.curvature import _Shapes, is_concave
+from robustcheck.formulas.composition import Shapes
+from robustcheck.formulas.curvature import is_concave
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
     HALF,
@@ -192,9 +193,7 @@ class MovingSet:
         with suppress(DomainError):
             if self._is_fixed(bent) and Ranges(box, edges=True)(bent):
                 return (
-                    is_concave(bent, box)
-                    if all(x.bounded for x in box.values())
-                    else _Shapes(box).of(bent)[1]
+                    is_concave(bent, box) if all(x.bounded for x in box.values()) else Shapes(box).of(bent)[1]
                 )
         return False
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError, shorten
-from robustcheck.formulas.curvature import MAX_QUADRATIC, is_concave, is_defined
+from robustcheck.formulas.composition import MAX_QUADRATIC
+from robustcheck.formulas.curvature import is_concave, is_defined
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power, total
 from robustcheck.formulas.intervals import Box, Interval, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares

@@ -65,7 +65,7 @@ def classify(
             if isinstance(symbol, Node) and isinstance(bound, fmpq):  # a plain bound, by far the commonest
                 rows.append(Row({place[symbol]: side}, side * bound, op == "==", source))
                 continue
-        for function in [left - right] if op == "==" else _pieces(left - right, source):
+        for function in [left - right] if op == "==" else pieces(left - right, source):
             if (parts := affine(function)) is not None:
                 normal = {place[symbol]: value for symbol, value in parts[0].items() if sign(value)}
                 rows.append(Row(normal, -parts[1], op == "==", source))
@@ -98,7 +98,7 @@ def _without(function: Expr, term: Node) -> Expr:
     return linear((pair for pair in _terms(function) if pair[1] is not term), constant)
 
 
-def _pieces(function: Expr, source: str) -> Iterator[Expr]:
+def pieces(function: Expr, source: str) -> Iterator[Expr]:
     """Functions whose maximum is `function`, with convex uses of abs, max and min spelled out."""
     pending = [function]
     for _ in range(2 * MAX_PIECES):

@@ -9,7 +9,8 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.syntax import literal
-from robustcheck.models.games.finite import MAX_PLAYERS, FiniteGame, from_arrays
+from robustcheck.models.games.arrays import MAX_PLAYERS, from_arrays
+from robustcheck.models.games.finite import FiniteGame
 
 MAX_PAYOFFS = 50_000_000
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\"|\\)*+"|[{}"]|[^\s{}",]+')

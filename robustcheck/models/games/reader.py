@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import Indices, scalar
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.scope import Indices, Scope, scalar
+from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import Document, mapping, new_scope, table, text, texts
 from robustcheck.models.games.action_sets import action_set
 from robustcheck.models.games.constraints import Comparison

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import integer
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ZERO, Expr, Node, total, variables
 from robustcheck.formulas.reals import dot, rounded
-from robustcheck.formulas.scope import Scope, integer
+from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import Document, assignments, mapping, plain, table, text
 from robustcheck.models.games.game import Game, Player, Profile
 from robustcheck.models.networks.costs import FLOW, cost_at

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten
-from robustcheck.formulas.scope import names_in
+from robustcheck.formulas.compiler import names_in
 from robustcheck.formulas.syntax import parse
 from robustcheck.models.documents import Document, plain
 from robustcheck.models.networks.graph import Label

@@ -6,9 +6,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import Compiled, names_in, scalar
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.reals import to_float
-from robustcheck.formulas.scope import Compiled, Scope, names_in, scalar
+from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import literal, normal, parse
 from robustcheck.models.documents import Document, mapping, new_scope, number, rational
 from robustcheck.models.networks.costs import require_admissible

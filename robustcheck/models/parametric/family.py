@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import entries
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables, walk
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.formulas.scope import entries
 from robustcheck.models.documents import Document, subscripts
 from robustcheck.models.games.reader import canonical, statements
 from robustcheck.models.parametric.symbols import OpenScope, declared_name

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from robustcheck.errors import InputError
+from robustcheck.formulas.compiler import MAX_TERMS, Compiled, Indices, scalar
 from robustcheck.formulas.expression import ONE, ZERO, Expr, variable
-from robustcheck.formulas.scope import MAX_TERMS, Compiled, Indices, scalar
 from robustcheck.formulas.syntax import Tree, normal, parse
 from robustcheck.models.documents import Document, texts
 from robustcheck.models.parametric.symbols import OpenScope, declared_name

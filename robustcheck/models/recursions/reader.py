@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import Indices, entries, scalar
 from robustcheck.formulas.expression import ZERO, Expr, Node, is_constant, total, variable
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.formulas.scope import Indices, Scope, entries, scalar
+from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import normal, parse
 from robustcheck.models.documents import Document, choice, new_scope, table, text
 from robustcheck.models.recursions.probabilities import Numbers

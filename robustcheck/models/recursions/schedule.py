@@ -7,9 +7,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError, located
+from robustcheck.formulas.compiler import scalar
 from robustcheck.formulas.expression import Expr, Node, variables
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.formulas.scope import Scope, scalar
+from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import choice
 from robustcheck.models.recursions.probabilities import Numbers, Row, sparse
 

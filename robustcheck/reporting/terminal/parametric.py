@@ -122,7 +122,7 @@ def _end(limit: Document) -> str:
     return f"≈{near}" if broken is not None and near == approximate(fmpq(broken)) else f"at least to {near}"
 
 
-def _distance(entry: Document, side: str) -> float:
+def distance_to_break(entry: Document, side: str) -> float:
     """How far it is to where a margin is lost, relative to the parameter's size."""
     if entry[side]["cause"] != "margin":
         return float("inf")
@@ -131,8 +131,10 @@ def _distance(entry: Document, side: str) -> float:
 
 
 def _breaking(entries: dict[str, Any]) -> list[str]:
-    nearer = {name: min(("down", "up"), key=lambda side: _distance(e, side)) for name, e in entries.items()}
-    names = sorted(entries, key=lambda name: _distance(entries[name], nearer[name]))
+    nearer = {
+        name: min(("down", "up"), key=lambda side: distance_to_break(e, side)) for name, e in entries.items()
+    }
+    names = sorted(entries, key=lambda name: distance_to_break(entries[name], nearer[name]))
     rows = []
     for name in names[:MOST_ROWS]:
         entry = entries[name]

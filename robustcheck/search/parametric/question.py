@@ -8,10 +8,10 @@ from typing import Any
 from robustcheck.check.parametric.assumptions import Formulas, slacks, vanishes
 from robustcheck.check.parametric.conditions import dual_basis
 from robustcheck.errors import InputError
+from robustcheck.formulas.compiler import names_in
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ZERO, Expr, Node, is_constant, substitute, total, variables
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.formulas.scope import names_in
 from robustcheck.formulas.syntax import parse
 from robustcheck.models.documents import Document, assignments, mapping, plain, texts
 from robustcheck.models.games.reader import Statement

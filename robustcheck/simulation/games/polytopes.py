@@ -44,7 +44,11 @@ def _geometry(actions: ActionSet, regularizer: Regularizer) -> _Geometry:
     relations = np.linalg.qr(moves, mode="complete")[0].T[len(basis) :] * boost
     start = np.array([to_float(slack.at(hull.pivot)) for slack in slacks])
     return _Geometry(
-        np.array(list(map(to_float, hull.pivot))), start, weights, (np.linalg.pinv(moves) * boost).T @ basis, relations
+        np.array(list(map(to_float, hull.pivot))),
+        start,
+        weights,
+        (np.linalg.pinv(moves) * boost).T @ basis,
+        relations,
     )
 
 

@@ -28,12 +28,12 @@ from robustcheck.reporting.latex.maths import (
 from robustcheck.reporting.latex.parts import Content, Figure, Sheet, stated
 from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, join, tex
-from robustcheck.reporting.terminal.parametric import _distance
+from robustcheck.reporting.terminal.parametric import distance_to_break
 
 CAUSES = {
     "margin": "%s loses its margin",
     "constraint": "another constraint of %s binds",
-    "domain": "a formula of %s stops being smooth",
+    "domain": "a formula of %s stops being smooth, or the action set stops being convex and bounded",
 }
 
 
@@ -115,7 +115,9 @@ def _end(limit: Document, up: bool) -> Tex:
 
 def _breaks(certificate: Certificate) -> Content:
     entries = certificate.claims.get("breaking_points", {})
-    order = sorted(entries, key=lambda name: min(_distance(entries[name], side) for side in ("down", "up")))
+    order = sorted(
+        entries, key=lambda name: min(distance_to_break(entries[name], side) for side in ("down", "up"))
+    )
     spans = {
         name: Tex(f"({_end(entries[name]['down'], False)},\\allowbreak {_end(entries[name]['up'], True)})")
         for name in order[:MOST_ROWS]
