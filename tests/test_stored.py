@@ -1,0 +1,80 @@
+"""One stored certificate of each kind. They must stay valid, and no mutation may fool or crash `verify`."""
+
+import copy
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import robustcheck
+from robustcheck.check.certificate import ENVELOPE, NOTE, RULES
+
+STORED = sorted(Path(__file__).with_name("stored").glob("*.json"))
+JUNK = (None, True, -1, 10**40, "", "0", "-7/3", "10^400", "1/0", "inf", "x", [], {}, [[]], {"x": 1})
+MUTATIONS = 120  # per certificate
+
+
+def read(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def places(node, path=()):
+    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, child in children:
+        if key != NOTE:
+            yield (*path, key)
+            yield from places(child, (*path, key))
+
+
+def mutations(certificate, fields, rng):
+    """Copies in which one entry under `fields` is nudged, replaced by junk or by a sibling, or removed."""
+    paths = [path for path in places(certificate) if path[0] in fields]
+    rng.shuffle(paths)
+    for *parents, last in (paths * MUTATIONS)[:MUTATIONS]:
+        node = mutant = copy.deepcopy(certificate)
+        for key in parents:
+            node = node[key]
+        old, siblings = node[last], list(node.values()) if isinstance(node, dict) else node
+        nudged = old + 1 if type(old) is int else f"({old})*1.001 + 0.001" if type(old) is str else not old
+        new = rng.choice([nudged, nudged, rng.choice(JUNK), rng.choice(siblings), "remove"])
+        if new == "remove":
+            del node[last]
+        else:
+            node[last] = copy.deepcopy(new)
+        if json.dumps(mutant) != json.dumps(certificate):
+            yield [*parents, last], mutant
+
+
+def is_accepted(certificate):
+    try:
+        robustcheck.verify(certificate)
+    except (robustcheck.InvalidCertificate, robustcheck.InputError):
+        return False
+    return True
+
+
+def test_every_kind_is_stored():
+    assert {read(path)["kind"] for path in STORED} == set(RULES)
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_it_is_still_valid_and_readable(path):
+    result = robustcheck.verify(path)
+    assert result.kind == read(path)["kind"]
+    assert str(result)
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_no_claim_can_be_changed(path):
+    certificate = read(path)
+    for place, mutant in mutations(certificate, certificate.keys() - set(ENVELOPE), random.Random(0)):
+        assert not is_accepted(mutant), place
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_the_claims_depend_on_what_is_stated(path):
+    """A changed model, question or witness is refused cleanly, or else its claims were derived again."""
+    mutants = mutations(read(path), ("model", "question", "witness"), random.Random(1))
+    outcomes = [is_accepted(mutant) for _, mutant in mutants]
+    assert sum(outcomes) < len(outcomes) / 2
