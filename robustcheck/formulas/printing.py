@@ -13,11 +13,14 @@ class _TooLong(Exception):
     pass
 
 
-def to_text(expression: Expr, limit: int = 1_000_000) -> str | None:
-    """The formula, or None when it is longer than `limit`: sharing can make it exponentially long."""
+def to_text(expression: Expr, limit: int = 1_000_000, known: dict[Node, Printed] | None = None) -> str | None:
+    """The formula, or None when it is longer than `limit`: sharing can make it exponentially long.
+
+    Pass one `known` for several expressions to print what they share once.
+    """
     if not isinstance(expression, Node):
         return str(expression)
-    memo: dict[Node, Printed] = {}
+    memo = {} if known is None else known
 
     def rule(node: Node) -> Printed:
         args = [memo[arg] if isinstance(arg, Node) else _number(arg) for arg in node.args]

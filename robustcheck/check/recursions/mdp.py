@@ -4,6 +4,7 @@ h(Q) = (r + P max Q - Q)/τ - f(Q) is piecewise linear, and h∞ is h without r.
 for h∞ exactly when the process is weakly communicating, and then Corollary 2 applies as well.
 """
 
+from functools import partial
 from typing import Any
 
 from flint import fmpq
@@ -53,7 +54,8 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
         "2ii": _holding(model),
     }
     claims = conclude(model, findings | timing(model))
-    formulas = map(to_text, drift(model, rewards=False)) if len(model.rewards) <= MAX_FORMULAS else None
+    printed = partial(to_text, known={})
+    formulas = map(printed, drift(model, rewards=False)) if len(model.rewards) <= MAX_FORMULAS else None
     claims |= {
         "lipschitz": str(lipschitz),
         "scaling_limit": formulas and dict(zip(model.names, formulas, strict=True)),

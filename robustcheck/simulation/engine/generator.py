@@ -129,7 +129,7 @@ class Choices:
             padded = [*row, *[(row[0][0], 0.0)] * ((self._length or len(row)) - len(row))]
             shares, others = _aliases([float(p) * len(padded) for _, p in padded])
             cuts += [share - 0.5 for share in shares]
-            outcomes += [padded[j][0] for own, other in enumerate(others) for j in (own, other)]
+            outcomes += [padded[own][0] | padded[other][0] << 32 for own, other in enumerate(others)]
         sizes = np.array([self._length or len(row) for row in rows])
         self._first, self._sizes = k.data(np.cumsum(sizes) - sizes, int), k.data(sizes)
         self._cuts, self._outcomes = k.data(cuts), k.data(outcomes, int)
@@ -139,7 +139,8 @@ class Choices:
         if self._fair:
             return column
         column = column + (row * self._length if self._length else self._first[row])
-        return self._outcomes[2 * column + (rest < self._cuts[column]).select(0, 1)]
+        both = self._outcomes[column]  # the column's own outcome, and its alias in the upper half
+        return (rest < self._cuts[column]).select(both & (2**32 - 1), both >> 32)
 
 
 def _aliases(shares: list[float]) -> tuple[list[float], list[int]]:

@@ -158,11 +158,13 @@ class Array:
 
     def _address(self, index: Value) -> Value:
         entry = type_of(self.kind, self.width)
-        if index.width > 1 and self.width > 1:
-            entry, index = self.kind, index * self.width + self.kernel.lanes
-        return self.kernel.value(
-            f"getelementptr inbounds {entry}, ptr {self.pointer}, {index}", "ptr", index.width
-        )
+        return self.kernel.value(f"getelementptr inbounds {entry}, ptr {self.pointer}, {index}", "ptr", 1)
+
+    def _lane_addresses(self, index: Value) -> list[Value]:
+        """Where each lane's own entry is. Arrays that are read at one index share the work of unpacking it."""
+        k, flat = self.kernel, self.viewed(1)
+        places = index * self.width if self.width > 1 else index
+        return [flat._address(k.lane(places, lane) + lane * (self.width > 1)) for lane in range(index.width)]
 
     def part(self, first: Index) -> Array:
         """The entries from `first` on."""
@@ -173,25 +175,25 @@ class Array:
         return Array(self.kernel, self.pointer, self.kind, width)
 
     def __getitem__(self, index: Index) -> Value:
-        k, address = self.kernel, self._address(self.kernel.word(index))
-        if address.width == 1:
-            return k.value(
-                f"load {type_of(self.kind, self.width)}, {address}, align 8", self.kind, self.width
-            )
-        found = Value(k, "poison", self.kind, address.width)
-        for lane in range(address.width):  # Separate loads beat the gather instruction on most processors.
-            entry = k.value(f"load {self.kind}, {k.lane(address, lane)}, align 8", self.kind, 1)
-            found = k.value(f"insertelement {found}, {entry}, i64 {lane}", self.kind, address.width)
+        k, index = self.kernel, self.kernel.word(index)
+        if index.width == 1:
+            entry = type_of(self.kind, self.width)
+            return k.value(f"load {entry}, {self._address(index)}, align 8", self.kind, self.width)
+        found = Value(k, "poison", self.kind, index.width)
+        # Separate loads beat the gather instruction on most processors.
+        for lane, address in enumerate(self._lane_addresses(index)):
+            loaded = k.value(f"load {self.kind}, {address}, align 8", self.kind, 1)
+            found = k.value(f"insertelement {found}, {loaded}, i64 {lane}", self.kind, index.width)
         return found
 
     def __setitem__(self, index: Index, item: Operand) -> None:
-        k, address = self.kernel, self._address(self.kernel.word(index))
+        k, index = self.kernel, self.kernel.word(index)
         value = k.widened(item, self.kind, self.width)
-        if address.width == 1:
-            k.emit(f"store {value}, {address}, align 8")
+        if index.width == 1:
+            k.emit(f"store {value}, {self._address(index)}, align 8")
         else:
-            for lane in range(address.width):
-                k.emit(f"store {k.lane(value, lane)}, {k.lane(address, lane)}, align 8")
+            for lane, address in enumerate(self._lane_addresses(index)):
+                k.emit(f"store {k.lane(value, lane)}, {address}, align 8")
 
 
 class Cell:

@@ -1,7 +1,7 @@
 """RVI and differential Q-learning on a Markov or semi-Markov process, as `MDP` states them.
 
-A step costs the same however large the process is: next states come from alias tables, and each state's
-best value and f(Q) are kept up to date instead of being worked out again.
+A step costs the same however large the process is: next states come from alias tables, and f(Q) is kept
+up to date instead of being worked out again.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import log_of_normal
 from robustcheck.simulation.engine.generator import Choices
 from robustcheck.simulation.engine.values import WORD, Index, Value
-from robustcheck.simulation.recursions.timing import Timing
+from robustcheck.simulation.recursions.timing import RANDOM, Timing
 from robustcheck.simulation.runs import Job, Runs
 
 
@@ -34,6 +34,8 @@ class _Learning(Algorithm):
         counts = np.diff(model.first)
         self._owner, self._most_actions = k.data(np.repeat(model.states, counts), int), int(counts.max())
         self._ragged = counts.min() < counts.max()
+        # When each run updates a different state, keeping the best values costs more look-ups than it saves.
+        self._keeps_best = model.schedule.kind not in RANDOM or self._kind == "max"
         self.x, self._best = k.filled(watch.size, 0.0), k.filled(len(counts), 0.0)
         self._level, self._state = k.cell(0.0), k.cell(0, WORD)  # f(Q) before its weight; the path's state
         if model.holding_floor is not None:
@@ -48,7 +50,7 @@ class _Learning(Algorithm):
             for each in k.span(0, self._watch.size):
                 self._update(each, step, gain)
             for each in k.span(0, len(self._model.states)):
-                self._refresh_state(each)
+                self._best[each] = self._best_at(each)
             self._refresh_level()
             return
         if schedule == "behaviour":
@@ -57,7 +59,8 @@ class _Learning(Algorithm):
         else:
             state = self._owner[pair := timing.pick()]
         old, new = self._update(pair, timing.step_size(timing.count(t, pair)), gain)
-        self._refresh_state(state)
+        if self._keeps_best:
+            self._best[state] = self._best_at(state)
         level = self._level.get()
         if self._kind == "sum":
             self._level.add(new - old)
@@ -77,7 +80,9 @@ class _Learning(Algorithm):
     def _update(self, pair: Value, step: Value, gain: Value) -> tuple[Value, Value]:
         watch, generator, old = self._watch, self._timing.generator, self.x[pair]
         self._state.set(reached := self._moves.draw(generator, pair))
-        error = self._rewards[pair] + self._best[reached] - old
+        error = (
+            self._rewards[pair] + (self._best[reached] if self._keeps_best else self._best_at(reached)) - old
+        )
         if self._model.holding_floor is not None:
             waited, waits = self._waited[pair], self._waits[pair]
             floor = watch.kernel.number(to_float(self._model.holding_floor))
@@ -89,13 +94,15 @@ class _Learning(Algorithm):
         watch.moved(pair, new)
         return old, new
 
-    def _refresh_state(self, state: Value) -> None:
+    def _best_at(self, state: Value) -> Value:
         k, first = self._watch.kernel, self._first_pair(state)
         last, best = self._first[state + 1] - 1, k.cell(self.x[first])
         for action in k.range(self._most_actions - 1):
-            pair = first + (action + 1)
-            best.raise_to(self.x[pair.at_most(last) if self._ragged else pair])
-        self._best[state] = best.get()
+            later = action + 1
+            best.raise_to(
+                self.x[(first + later).at_most(last)] if self._ragged else self.x.part(later)[first]
+            )
+        return best.get()
 
     def _refresh_level(self) -> None:
         k, level = self._watch.kernel, self._level
