@@ -15,7 +15,7 @@ from robustcheck.models.learning.dynamics import default_regularizer
 from robustcheck.models.learning.setup import KEYS, read_setup, setup_of
 from robustcheck.reporting.latex.crosscheck import Evidence
 from robustcheck.reporting.progress import progress_bar
-from robustcheck.simulation import game_checks
+from robustcheck.simulation.games import checks as game_checks
 from robustcheck.simulation.runs import Job
 
 PATHS, KEPT = 4, 2_000_000  # runs that are drawn, and numbers kept of them

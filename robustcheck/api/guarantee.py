@@ -15,7 +15,7 @@ from robustcheck.models.learning.setup import Setup, setup_of
 from robustcheck.search.learning.guarantee import certify_learning
 
 if TYPE_CHECKING:
-    from robustcheck.simulation.game_checks import Plan
+    from robustcheck.simulation.games.checks import Plan
 
 MOST_TRIED = 4  # robust equilibria, when looking for the one that a given start leads to
 
@@ -100,7 +100,7 @@ def _first_guarantee(
 
 def plan(game: Any, certificate: Certificate, setup: Setup, norm: str) -> "Plan":
     """What a simulation should run and test, given the certificate of a point or of a list of equilibria."""
-    from robustcheck.simulation.game_checks import Plan
+    from robustcheck.simulation.games.checks import Plan
     from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE
 
     points = _points(certificate)

@@ -243,6 +243,6 @@ def _outcome(model: Any, kind: str, certificate: Any, job: Job, options: Documen
         setup = setup if setup.step_size else setup.changed(step_size=DEFAULT_STEP_SIZE)
         return Outcome(play(Dynamics(model, setup), job), [], setup.document())
     from robustcheck.api.guarantee import plan
-    from robustcheck.simulation import game_checks
+    from robustcheck.simulation.games import checks as game_checks
 
     return game_checks.cross_check(plan(model, certificate, setup, norm), job)

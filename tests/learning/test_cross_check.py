@@ -8,7 +8,7 @@ from scipy import stats
 import robustcheck
 from robustcheck.api.guarantee import plan
 from robustcheck.models.learning.setup import setup_of
-from robustcheck.simulation.game_checks import clopper_pearson, cross_check
+from robustcheck.simulation.games.checks import clopper_pearson, cross_check
 from robustcheck.simulation.runs import Job
 
 JOB = Job(runs=400, steps=1500)

@@ -10,8 +10,8 @@ from robustcheck.models.documents import number
 from robustcheck.models.games.perturbations import aligned
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import setup_of
-from robustcheck.simulation.game_scene import Scene, real
 from robustcheck.simulation.games.play import play
+from robustcheck.simulation.games.scene import Scene, real
 from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Finding, Job
 
 INSIDE, OUTSIDE = 0.9, 1.1  # times the margin
