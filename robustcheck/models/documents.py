@@ -15,9 +15,9 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.expression import Expr, is_constant
-from robustcheck.formulas.reals import Evaluation
+from robustcheck.formulas.reals import Evaluation, to_float
 from robustcheck.formulas.scope import Scope
-from robustcheck.formulas.syntax import normal
+from robustcheck.formulas.syntax import literal, normal
 
 Document = dict[str, Any]
 
@@ -120,6 +120,12 @@ def number(source: Any, place: str, scope: Scope | None = None) -> Expr:
         if not is_constant(value):
             raise InputError("expected a number, not a formula in the variables")
         return Evaluation({})(value)
+
+
+def real(source: Any, place: str = "a claim") -> float:
+    """A number of a certificate in floating point, for simulations and plots."""
+    value = literal(source) if isinstance(source, str) else None
+    return to_float(number(source, place) if value is None else value)
 
 
 def rational(source: Any, place: str, scope: Scope | None = None) -> fmpq:

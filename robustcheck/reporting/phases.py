@@ -12,7 +12,7 @@ from robustcheck.errors import InputError, unknown
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.intervals import INF, NEG_INF
 from robustcheck.formulas.reals import to_float
-from robustcheck.models.documents import number
+from robustcheck.models.documents import real
 from robustcheck.reporting.figures.labels import label as pretty
 
 COLOURS = {
@@ -103,9 +103,7 @@ def draw_region(certificate: Certificate, axes: Any, names: Sequence[str] = ()) 
     if strange := [name for name in names if name not in known]:
         raise unknown("symbolic parameter", strange[0], known)
     reference = certificate.witness["reference"]
-    values: dict[Any, Any] = {
-        symbol: to_float(number(reference[name], name)) for name, symbol in known.items()
-    }
+    values: dict[Any, Any] = {symbol: real(reference[name], name) for name, symbol in known.items()}
     grid, here = {}, []
     for name in list(names or known)[:2]:
         span, value = ranges[known[name]], values[known[name]]

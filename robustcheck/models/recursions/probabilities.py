@@ -1,7 +1,6 @@
 """Rows of probabilities, which may sum to one only up to rounding."""
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -9,6 +8,7 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.expression import ONE, ZERO
+from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import approximate
 from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import literal
@@ -70,8 +70,7 @@ class Numbers:
             raise InputError(f"{place}: the probabilities sum to {approximate(total, 9)}, not to 1")
         simple = []
         for value in values:
-            near = Fraction(int(value.p), int(value.q)).limit_denominator(SIMPLE_DENOMINATOR)
-            simple.append(fmpq(near.numerator, near.denominator))
+            simple.append(nearest_fraction(value, SIMPLE_DENOMINATOR))
             if abs(simple[-1] - value) > value * max(4 * error, DOUBLE_PRECISION):
                 break
         else:

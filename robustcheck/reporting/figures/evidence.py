@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.models.documents import Document
+from robustcheck.models.documents import Document, real
 from robustcheck.reporting.figures.labels import label, plain
 from robustcheck.reporting.runs import plot_distance, plot_trajectories
 from robustcheck.simulation.games.checks import clopper_pearson
-from robustcheck.simulation.games.scene import real
 from robustcheck.simulation.runs import Runs
 
 PROVED = "#b02020"

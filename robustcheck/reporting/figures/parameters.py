@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.formulas.reals import to_float
-from robustcheck.models.documents import Document, number
+from robustcheck.models.documents import Document, real
 from robustcheck.reporting import phases
 from robustcheck.reporting.figures.labels import label
 
@@ -32,12 +31,10 @@ def draw_region(certificate: Certificate, ax: Any) -> None:
 def draw_limits(entries: dict[str, Document], ax: Any) -> None:
     """Each parameter's robust interval about its value, relative to that value, or to 1 if it is 0."""
     for row, entry in enumerate(entries.values()):
-        value = to_float(number(entry["value"], "value"))
+        value = real(entry["value"], "value")
         for side in ("down", "up"):
             until = entry[side]["until"]
-            share = ((float(until) if "inf" in until else to_float(number(until, side))) - value) / (
-                abs(value) or 1
-            )
+            share = ((float(until) if "inf" in until else real(until, side)) - value) / (abs(value) or 1)
             end = 100 * np.clip(share, -REACH, REACH)
             ax.plot([0, end], [row, row], color=phases.COLOURS["robust"], linewidth=3, solid_capstyle="butt")
             beyond = abs(share) > REACH

@@ -9,12 +9,13 @@ from robustcheck.check.equilibria.faces import Face
 from robustcheck.check.equilibria.field import Weights
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
 from robustcheck.formulas.matrices import nullspace
+from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import compare, sign, to_float
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Row, inner, sparse
 from robustcheck.search.equilibria.newton import Floats
-from robustcheck.search.equilibria.polish import by_player, float_jacobian, simple, texts
+from robustcheck.search.equilibria.polish import by_player, float_jacobian, texts
 
 MAX_VARIABLES, MAX_DIMENSION, MAX_CORNERS = 300, 60, 300
 Linear = tuple[int, list[Expr], Expr]  # a move's place, and ⟨v, move⟩ as normal · x − bound
@@ -60,7 +61,8 @@ def piece_on(game: Game, face: Face) -> tuple[Piece, bool]:
         ActionSet(game.variables, "polytope", {}, rows).vertices() if len(free) <= MAX_DIMENSION else None
     )
     if not (is_whole := corners is not None and len(corners) <= MAX_CORNERS):
-        rows += [Row({k: ONE}, simple(face.centre[game.variables[k]], 10**4), True) for k in free[1:]]
+        centre: Any = face.centre  # A singular face has a rational centre.
+        rows += [Row({k: ONE}, nearest_fraction(centre[game.variables[k]], 10**4), True) for k in free[1:]]
         corners = ActionSet(game.variables, "polytope", {}, rows).vertices()
     return frozenset(corner_of(texts(by_player(game, corner))) for corner in corners or ()), is_whole
 
@@ -85,7 +87,7 @@ def _rounded_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:
         if (size := np.abs(normal).max()) > 1e-9 and np.isfinite(
             level := (normal @ x[0] - z @ values) / size
         ):
-            yield k, [simple(a, 10**4) for a in normal / size], simple(level, 10**4)
+            yield k, [nearest_fraction(a, 10**4) for a in normal / size], nearest_fraction(level, 10**4)
 
 
 def components(pieces: Iterable[Piece]) -> list[list[Piece]]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from robustcheck.errors import InputError, InvalidCertificate, Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.printing import exact_text
+from robustcheck.formulas.rationals import nearest_fraction, to_rational
 from robustcheck.formulas.reals import bounds, to_float
 from robustcheck.models.documents import Document
 from robustcheck.models.games.action_sets import ActionSet
@@ -63,16 +63,6 @@ def by_player(game: Game, values: Any) -> list[list[Any]]:
     return [list(islice(remaining, len(player.variables))) for player in game.players]
 
 
-def simple(value: Any, denominator: int) -> fmpq:
-    """The nearest fraction with a denominator up to this one."""
-    exact = Fraction(int(value.p), int(value.q)) if isinstance(value, fmpq) else Fraction(value)
-    return fmpq(*exact.limit_denominator(denominator).as_integer_ratio())
-
-
-def _decimal(value: float) -> fmpq:
-    return fmpq(*value.as_integer_ratio())
-
-
 def active_rows(actions: ActionSet, action: Sequence[float], tolerance: float) -> list[Row]:
     found = []
     for row in actions.rows:
@@ -113,13 +103,15 @@ def face_at(game: Game, problem: Problem, z: Any, tolerance: float = 1e-8) -> Fa
     """The face on which a numerical solution lies."""
     place = problem.floats.field.place
     weights = {
-        (i, k): _decimal(weight)
+        (i, k): to_rational(weight)
         for i, player in enumerate(game.players)
         if player.actions.shape == "curved"
         for k in range(len(player.actions.curved_functions))
         if (weight := float(z[place[multiplier(i, k)]])) > tolerance
     }
-    return face_of(game, snapped(game, list(map(_decimal, z[: problem.count].tolist())), tolerance), weights)
+    return face_of(
+        game, snapped(game, list(map(to_rational, z[: problem.count].tolist())), tolerance), weights
+    )
 
 
 def prove(game: Any, problem: Problem, z: Any, norm: str) -> Proved | None:
@@ -136,7 +128,7 @@ def prove(game: Any, problem: Problem, z: Any, norm: str) -> Proved | None:
 def _rounded(game: Any, problem: Problem, z: Any, tolerance: float, norm: str) -> Iterator[Document]:
     """Simple fractions close by: the one hope where the Jacobian is singular."""
     x = z[: problem.count].tolist()
-    values = [simple(a, int(0.5 / tolerance**0.5)) for a in x]
+    values = [nearest_fraction(a, int(0.5 / tolerance**0.5)) for a in x]
     if all(abs(float(a) - b) <= tolerance * (1 + abs(b)) for a, b in zip(values, x, strict=True)):
         yield exact_witness(game, snapped(formulas_of(game), values, 1e-13), norm)
 
@@ -156,7 +148,7 @@ def _regular(game: Any, problem: Problem, z: Any, tolerance: float, norm: str) -
         return
     centre = _refined(face)
     values = [bounds(centre[x]).middle for x in formulas.variables]
-    guess = [simple(value, 10**12) for value in values]
+    guess = [nearest_fraction(value, 10**12) for value in values]
     if all(abs(a - b) * 10**29 <= 1 + abs(b) for a, b in zip(guess, values, strict=True)):
         yield exact_witness(game, snapped(formulas, guess, 1e-13), norm)
     weights = [
@@ -235,7 +227,7 @@ def _refined(face: Face) -> dict[Node, Expr]:
         step = -inverse @ (np.array([float(ranges(equation).middle) for equation in equations]) + inward)
         if not np.abs(step).max() < 1e-3 * size:
             raise Undecided("Newton's method does not settle")
-        origin = _shifted(origin, face, [(_decimal(t) / unit).floor() * unit for t in step.tolist()])
+        origin = _shifted(origin, face, [(to_rational(t) / unit).floor() * unit for t in step.tolist()])
         if np.abs(step).max() < 10 * float(unit):
             break
     return origin

@@ -12,6 +12,7 @@ from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, power
 from robustcheck.formulas.matrices import Matrix, nullspace, to_flint
 from robustcheck.formulas.printing import exact_text
+from robustcheck.formulas.rationals import to_rational
 from robustcheck.formulas.reals import dot, sign, to_float
 from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import Document
@@ -76,7 +77,7 @@ class Rounder:
         for limit in (1, 12, 100, 10_000):
             simple = [Fraction(x).limit_denominator(limit) for x in z]
             if np.abs(np.array(simple, dtype=float) - z).max() < (1e-3 if flat else 1e-9):
-                yield [fmpq(x.numerator, x.denominator) for x in simple]
+                yield list(map(to_rational, simple))
         if flat:
             yield from self._flat_moves(z)
         near = self._projected(z)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from robustcheck.formulas.rationals import to_rational
+
 HUGE = 1e300
 _LOW, _HIGH = -(fmpq(10) ** 300), fmpq(10) ** 300
 
@@ -17,4 +19,4 @@ def floats(values: Iterable[Any]) -> np.ndarray:
 
 
 def decimal(value: float, digits: int = 9) -> fmpq:
-    return fmpq(*Fraction(f"{value:.{digits}g}").as_integer_ratio())
+    return to_rational(Fraction(f"{value:.{digits}g}"))

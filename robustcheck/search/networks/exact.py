@@ -1,7 +1,6 @@
 """Rational route flows from floating-point ones, which may be an equilibrium with no error at all."""
 
 from collections.abc import Callable, Iterator, Mapping
-from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ from flint import fmpq, fmpq_mat
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ONE, ZERO, Expr, walk
 from robustcheck.formulas.matrices import nullspace
+from robustcheck.formulas.rationals import nearest_fraction, to_rational
 from robustcheck.formulas.reals import dot
 from robustcheck.models.networks.costs import FLOW, cost_at
 from robustcheck.models.networks.network import Network
@@ -31,7 +31,7 @@ def rounded_routing(
 
     def read(route: int) -> fmpq:
         parts = assignment.flows[route], shifts[route] if shifts else 0.0
-        return fmpq((sum((fmpq(*part.as_integer_ratio()) for part in parts), ZERO) * scale).floor(), scale)
+        return fmpq((sum(map(to_rational, parts), ZERO) * scale).floor(), scale)
 
     return _completed(network, assignment, read)
 
@@ -55,7 +55,7 @@ def _completed(network: Network, assignment: Assignment, read: Callable[[int], f
 
 
 def _simple(assignment: Assignment, most: int, route: int) -> fmpq:
-    return fmpq(*Fraction(assignment.flows[route]).limit_denominator(most).as_integer_ratio())
+    return nearest_fraction(assignment.flows[route], most)
 
 
 def _link_flows(network: Network, routing: Routing) -> list[fmpq]:

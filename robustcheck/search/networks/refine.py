@@ -5,9 +5,9 @@ as the differences between route costs come from exact values.
 """
 
 import numpy as np
-from flint import fmpq
 from scipy.sparse.linalg import LinearOperator, cg
 
+from robustcheck.formulas.rationals import to_rational
 from robustcheck.models.networks.network import Network
 from robustcheck.search.networks.costs import LinkCosts
 from robustcheck.search.networks.exact import Routing, link_costs, rounded_routing
@@ -26,9 +26,7 @@ def refined_routing(network: Network, assignment: Assignment, costs: LinkCosts, 
     unit = 2.0 ** (np.frexp(rough.max())[1] - 40)
     coarse = np.round(rough / unit) * unit  # Sums of these are exact in doubles.
     known = zip(link_costs(network, routing), coarse.tolist(), strict=True)
-    excess = swaps @ coarse + swaps @ np.array(
-        [float(c - fmpq(*part.as_integer_ratio())) for c, part in known]
-    )
+    excess = swaps @ coarse + swaps @ np.array([float(c - to_rational(part)) for c, part in known])
     slope = np.maximum(costs(flows * (1 + 1e-5)) - costs(flows * (1 - 1e-5)), 0) / np.maximum(
         2e-5 * flows, 1e-300
     )

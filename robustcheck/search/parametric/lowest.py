@@ -9,6 +9,7 @@ from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import Expr, Node, variables
 from robustcheck.formulas.intervals import Box, Interval, Ranges
+from robustcheck.formulas.rationals import to_rational
 
 SAMPLES, ROUNDS = 1024, 24
 FLOAT_REACH = 10**250  # Beyond this, nothing is searched for in floating point.
@@ -20,7 +21,7 @@ def simple(value: float, tolerance: float) -> fmpq:
     if abs(near - value) > tolerance / 100:
         decimals = (Fraction(f"{value:.{digits}e}") for digits in range(17))
         near = next((x for x in decimals if abs(x - value) <= tolerance), Fraction(value))
-    return fmpq(near.numerator, near.denominator)
+    return to_rational(near)
 
 
 def lowest(formula: Expr, box: Box, start: Mapping[Node, fmpq]) -> dict[Node, fmpq]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from fractions import Fraction
 from typing import Any
 
 from flint import fmpq
 
 from robustcheck.errors import InputError, InvalidCertificate, Undecided
+from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document
 
@@ -34,7 +34,7 @@ def decimals(values: Any, digits: int = 17) -> Any:
 
 def fractions(values: Iterable[float], denominator: int = 10_000) -> list[str]:
     """The nearest simple fractions."""
-    return [str(Fraction(float(value)).limit_denominator(denominator)) for value in values]
+    return [str(nearest_fraction(float(value), denominator)) for value in values]
 
 
 def short(bound: fmpq, up: bool) -> str:

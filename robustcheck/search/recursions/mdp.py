@@ -6,11 +6,11 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.recursions.bellman import Bellman, affordable, evaluate
 from robustcheck.formulas.expression import ONE
+from robustcheck.formulas.rationals import to_rational
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP
 
@@ -29,7 +29,7 @@ def certify(model: MDP) -> Certificate:
             "mdp",
             model,
             {},
-            witness | {"values": [str(process.unit * fmpq(*float(v).as_integer_ratio())) for v in values]},
+            witness | {"values": [str(process.unit * to_rational(float(v))) for v in values]},
         )
     certificate = issue("mdp", model, {}, witness | {"policy": process.actions(pairs)})
     if certificate.claims["gain"] is not None:

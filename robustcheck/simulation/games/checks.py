@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.models.documents import Document
+from robustcheck.models.documents import Document, real
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import Setup
 from robustcheck.simulation.games.margins import margin_findings
 from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE, play
 from robustcheck.simulation.games.rates import rate_finding
-from robustcheck.simulation.games.scene import Scene, real
+from robustcheck.simulation.games.scene import Scene
 from robustcheck.simulation.runs import (
     CONSISTENT,
     CONTRADICTS,

@@ -6,12 +6,12 @@ import numpy as np
 from flint import fmpq
 
 from robustcheck.formulas.reals import to_float
-from robustcheck.models.documents import number
+from robustcheck.models.documents import number, real
 from robustcheck.models.games.perturbations import aligned
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import setup_of
 from robustcheck.simulation.games.play import play
-from robustcheck.simulation.games.scene import Scene, real
+from robustcheck.simulation.games.scene import Scene
 from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Finding, Job
 
 INSIDE, OUTSIDE = 0.9, 1.1  # times the margin

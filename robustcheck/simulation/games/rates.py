@@ -11,10 +11,10 @@ from flint import fmpq
 
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import to_float
-from robustcheck.models.documents import Document
+from robustcheck.models.documents import Document, real
 from robustcheck.models.learning.regularizers import X
 from robustcheck.simulation.games.play import play
-from robustcheck.simulation.games.scene import EPSILON, Scene, real
+from robustcheck.simulation.games.scene import EPSILON, Scene
 from robustcheck.simulation.runs import CONSISTENT, CONTRADICTS, INCONCLUSIVE, Finding, Job, Runs
 
 CLOSE, FAR = 1.2, 1.5  # factors between a fitted speed and the proved one

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq
 
 from robustcheck.errors import DomainError
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.intervals import Interval, Ranges
+from robustcheck.formulas.rationals import to_rational
 from robustcheck.formulas.reals import to_float
 from robustcheck.formulas.syntax import literal
-from robustcheck.models.documents import Document, number
+from robustcheck.models.documents import Document, real
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game
 from robustcheck.models.learning.dynamics import Dynamics
@@ -20,16 +20,6 @@ from robustcheck.models.learning.regularizers import KERNELS
 RESOLUTION = {"box": 1e-12, "simplex": 1e-12, "polytope": 1e-7, "curved": 1e-4}  # of distances, relative
 BITS = 50  # that a few operations in floating point keep
 EPSILON = 2.0**-BITS
-
-
-def real(exact: str) -> float:
-    """A certificate's number."""
-    value = literal(exact)
-    return to_float(number(exact, "a claim") if value is None else value)
-
-
-def _exact(value: float) -> fmpq:
-    return fmpq(*value.as_integer_ratio())
 
 
 class Scene:
@@ -85,7 +75,9 @@ class Scene:
 
     @property
     def target_is_exact(self) -> bool:
-        return all(literal(self.point["point"][x]) == _exact(self.target[k]) for x, k in self.places.items())
+        return all(
+            literal(self.point["point"][x]) == to_rational(self.target[k]) for x, k in self.places.items()
+        )
 
     def blur(self, distance: float = 0.0) -> float:
         """About the most by which a computed entry of v, within `distance` of x*, can differ from v(x*)."""
@@ -96,7 +88,7 @@ class Scene:
         box = {}
         for symbol, x in zip(game.variables, self.target.tolist(), strict=True):
             room = distance + EPSILON * abs(x)
-            box[symbol] = Interval(_exact(x - room), _exact(x + room)).meet(
+            box[symbol] = Interval(to_rational(x - room), to_rational(x + room)).meet(
                 game.action_sets[symbol].box[symbol]
             )
         ranges = Ranges(box, BITS)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.formulas.reals import to_float
-from robustcheck.models.documents import number
+from robustcheck.models.documents import real
 from robustcheck.models.learning.dynamics import action_sets
 from robustcheck.models.learning.regularizers import read_regularizer
 from robustcheck.models.recursions.learner import Learner, read_learner
@@ -106,15 +105,15 @@ def cross_check(certificate: Certificate, job: Job, distribution: str = "gaussia
     learner = read_learner(certificate.question, game.player_names)
     names = [name for own in game.variable_names for name in own]
     point = claims["equilibrium"]
-    target = point and np.array([to_float(number(point["point"][name], name)) for name in names])
-    noise = to_float(number(certificate.question["noise"], "noise"))
+    target = point and np.array([real(point["point"][name], name) for name in names])
+    noise = real(certificate.question["noise"], "noise")
     scalar = branches(action_sets(game), read_regularizer("euclidean"))
     algorithm = partial(_Learning, game, learner, noise * UNITS[distribution], distribution)
     runs = drive(job, names, target, algorithm, scalar)
     flow, projection = (Flow(partial(drift, game), scalar) for drift in (_Pull, _Projection))
     limits = []
     if point:
-        radius = to_float(number(point.get("radius", 0), "radius"))
+        radius = real(point.get("radius", 0), "radius")
         box = np.array([target - radius, target + radius])
         limits.append(
             Limit("limit", "The distance from the equilibrium", lambda y: outside(projection.drift(y), box))
@@ -125,5 +124,5 @@ def cross_check(certificate: Certificate, job: Job, distribution: str = "gaussia
     settings = {"algorithm": "learner", "noise": noise, "distribution": distribution} | timing_settings(
         learner
     )
-    lipschitz = to_float(number(claims["lipschitz"] or 0, "lipschitz")) + 1
+    lipschitz = real(claims["lipschitz"] or 0, "lipschitz") + 1
     return Outcome(runs, findings(scores, Field(flow, lipschitz), claims["bounded"], limits), settings)
