@@ -104,6 +104,16 @@ EVERYTHING = Interval(NEG_INF, INF)
 Box = Mapping[Node, Interval]
 
 
+def hull(*sides: Interval) -> Interval:
+    """The least interval that holds all of these."""
+    return sides[0] if len(sides) == 1 else Interval(min(s.low for s in sides), max(s.high for s in sides))
+
+
+def to_ball(side: Interval) -> arb:
+    """A ball around an interval, at the current precision. It is not finite if the interval is unbounded."""
+    return arb(side.low).union(arb(side.high)) if side.bounded else arb("nan")
+
+
 def ends(ball: arb) -> Interval:
     """The rational ends of a ball."""
     if not ball.is_finite():
@@ -159,10 +169,10 @@ def _wave(op: str, x: Interval) -> Interval:
     if not x.bounded:
         return limits
     function, slope = (arb.sin, arb.cos) if op == "sin" else (arb.cos, arb.sin)
-    ball = arb(x.low).union(arb(x.high))
+    ball = to_ball(x)
     if slope(ball) > 0 or slope(ball) < 0:
         first, last = ends(function(arb(x.low))), ends(function(arb(x.high)))
-        return Interval(min(first.low, last.low), max(first.high, last.high)).meet(limits)
+        return hull(first, last).meet(limits)
     return ends(function(ball)).meet(limits)
 
 

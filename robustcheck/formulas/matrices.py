@@ -26,11 +26,16 @@ def is_positive_semidefinite(matrix: Matrix | fmpq_mat, strictly: bool = False) 
     return all(value > 0 if strictly else value >= 0 for value in (-square).charpoly().coeffs())
 
 
+def pivot_of(row: Sequence[fmpq]) -> int:
+    """The place of the first entry that is not zero."""
+    return next(k for k, entry in enumerate(row) if entry)
+
+
 def nullspace(rows: Matrix, columns: int) -> list[list[fmpq]]:
     """A basis of {z : rows · z = 0}."""
     reduced, rank = to_flint(rows, columns).rref()
     echelon = reduced.tolist()[:rank]
-    pivots = [next(k for k, entry in enumerate(row) if entry) for row in echelon]
+    pivots = list(map(pivot_of, echelon))
     basis = []
     for free in sorted(set(range(columns)) - set(pivots)):
         vector = [ZERO] * columns

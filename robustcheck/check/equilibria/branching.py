@@ -13,7 +13,7 @@ from robustcheck.check.equilibria.field import game_box, slopes_at
 from robustcheck.check.equilibria.sums import with_sums
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ZERO, Expr, Node, linear, variable, variables, walk
-from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges
+from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges, hull
 from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Vector, inner
@@ -40,10 +40,6 @@ class _Region:
     safe: set[tuple[int, int]]  # (block, vertex) pairs that pass everywhere in the region
     stale: set[int]  # blocks to test again
     share: float  # of the whole job, for the progress bar only
-
-
-def _hull(sides: Sequence[Interval]) -> Interval:
-    return sides[0] if len(sides) == 1 else Interval(min(s.low for s in sides), max(s.high for s in sides))
 
 
 def _terms(game: Game) -> dict[Node, Node]:
@@ -118,7 +114,7 @@ class Branching:
     def _keep(self, region: _Region, b: int, options: tuple[int, ...]) -> None:
         region.options[b] = options
         for k, symbol in enumerate(self.blocks[b].symbols):
-            self._restrict(region, symbol, _hull([self.corners[b][option][k] for option in options]))
+            self._restrict(region, symbol, hull(*[self.corners[b][option][k] for option in options]))
 
     def _restrict(self, region: _Region, symbol: Node, side: Interval) -> None:
         if region.box.get(symbol) != side:
@@ -128,7 +124,7 @@ class Branching:
     def _narrow_sums(self, region: _Region) -> bool:
         """Make the sums' ranges and the blocks' vertices agree; False if they cannot."""
         for name, parts in self.parts.items():
-            sides = [_hull([own[k] for k in kept]) for own, kept in zip(parts, region.options, strict=True)]
+            sides = [hull(*[own[k] for k in kept]) for own, kept in zip(parts, region.options, strict=True)]
             low, high = (sum(ends, ZERO) for ends in zip(*sides, strict=True))
             allowed = region.box[name].meet(Interval(low, high))
             if unit := self.units[name]:
@@ -156,7 +152,7 @@ class Branching:
             except DomainError:
                 stand_ins = {x: variable(f"near {option} {x.data}") for x in block.symbols}
                 for k, symbol in enumerate(stand_ins.values()):
-                    whole = _hull([corner[k] for corner in self.corners[b]])
+                    whole = hull(*[corner[k] for corner in self.corners[b]])
                     self.near[symbol] = self.corners[b][option][k].plus(NEAR).meet(whole)
                 slopes = slopes_at(slopes, stand_ins)
             self.gains[b, option] = [inner(edge, slopes) for edge in block.edges[option]]
@@ -189,7 +185,7 @@ class Branching:
         undecided = [b for b, options in enumerate(region.options) if len(options) > 1]
         widths, sway = {}, dict.fromkeys(undecided, ZERO)
         for name, parts in self.parts.items():
-            sides = {b: _hull([parts[b][k] for k in region.options[b]]) for b in undecided}
+            sides = {b: hull(*[parts[b][k] for k in region.options[b]]) for b in undecided}
             if steps := {b: side.high - side.low for b, side in sides.items() if side.high > side.low}:
                 typical = sorted(steps.values())[len(steps) // 2]
                 widths[name] = (region.box[name].high - region.box[name].low) / typical

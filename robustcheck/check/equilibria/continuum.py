@@ -16,7 +16,7 @@ from robustcheck.check.games.point import located_at
 from robustcheck.formulas.curvature import is_defined
 from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, total, variable
 from robustcheck.formulas.intervals import Interval
-from robustcheck.formulas.matrices import to_flint
+from robustcheck.formulas.matrices import pivot_of, to_flint
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import dot, sign
 from robustcheck.models.documents import Document
@@ -68,7 +68,7 @@ def _dimension(game: Game, piece: Sequence[Profile]) -> int:
 
 def _require_affine(game: Game, basis: Sequence[Sequence[fmpq]], corners: Sequence[Sequence[fmpq]]) -> None:
     """On the piece's span, with the pivots of `basis` as coordinates, v is affine and the payoffs are defined."""
-    pivots = [next(k for k, a in enumerate(row) if a) for row in basis]
+    pivots = list(map(pivot_of, basis))
     steps = [variable(f"step {k}") for k in pivots]
     moved: dict[Node, Expr] = {
         symbol: linear(((row[j], t) for row, t in zip(basis, steps, strict=True)), corners[0][j])

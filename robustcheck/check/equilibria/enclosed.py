@@ -17,7 +17,7 @@ from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, walk
-from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, ends, holds_on
+from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, ends, holds_on, hull, to_ball
 from robustcheck.formulas.reals import bounds, compare, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Player, Profile
@@ -85,7 +85,7 @@ def _margin(player: Player, side: Side, face: Face, ranges: Ranges, norm: str) -
         return Finding("robust", INF, INF)
     with ctx.workprec(PRECISION):
         edges = _edges(player, side, ranges)
-        rates = [ends(_ball(loss) / _length(edge, norm)) for loss, edge in zip(losses, edges, strict=True)]
+        rates = [ends(to_ball(loss) / _length(edge, norm)) for loss, edge in zip(losses, edges, strict=True)]
     low, high = min(rate.low for rate in rates), min(rate.high for rate in rates)
     require(low > 0 and high is not INF, f"the margin of player {player.name} is not settled")
     # Widened before rounding, so that the last bits of a ball cannot change the digits of a round margin.
@@ -93,10 +93,6 @@ def _margin(player: Player, side: Side, face: Face, ranges: Ranges, norm: str) -
     return Finding(
         "robust", rounded(low * (1 - slack), False, DIGITS), rounded(high * (1 + slack), True, DIGITS)
     )
-
-
-def _ball(side: Interval) -> arb:
-    return arb(side.low).union(arb(side.high)) if side.bounded else arb("nan")
 
 
 def _length(edge: Sequence[arb], norm: str) -> arb:
@@ -117,7 +113,7 @@ def _edges(player: Player, side: Side, ranges: Ranges) -> list[list[arb]]:
     if not side.curves:
         return rays.tolist()
     normals = arb_mat(
-        [[_ball(ranges(s)) for s in gradient(g, symbols)] for g in side.curves.values()]
+        [[to_ball(ranges(s)) for s in gradient(g, symbols)] for g in side.curves.values()]
     ).transpose()
     inward = -(lines * normals).inv() * lines
     return [*(rays + rays * normals * inward).tolist(), *inward.tolist()]
@@ -151,7 +147,7 @@ def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust:
         slope = over(cell)(slopes[0])
         if (own.low >= at[x].high and slope.high <= 0) or (own.high <= at[x].low and slope.low >= 0):
             return True
-        return is_concave({x: Interval(min(own.low, at[x].low), max(own.high, at[x].high))})
+        return is_concave({x: hull(own, at[x])})
 
     if holds_on(actions.box, is_concave, cells) or (len(at) == 1 and holds_on(actions.box, falls, cells)):
         return "global"

@@ -30,7 +30,7 @@ from robustcheck.formulas.expression import (
     variable,
     walk,
 )
-from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
+from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on, hull
 from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.reals import Evaluation, bounds, compare, sign
@@ -116,11 +116,8 @@ def _no_gain_anywhere(
             if Ranges(middle)(own).high + spread <= floor:
                 return True
         # Otherwise show that the payoff falls along every segment from the point into the cell.
-        hull = {
-            x: Interval(min(side.low, centre[x].low), max(side.high, centre[x].high))
-            for x, side in cell.items()
-        }
-        ranges = Ranges(hull)
+        swept = {x: hull(side, centre[x]) for x, side in cell.items()}
+        ranges = Ranges(swept)
         ranges(own)
         if (
             view.cone.rays
@@ -128,8 +125,8 @@ def _no_gain_anywhere(
             and all(ranges(inner(z, slopes)).high <= 0 for z in view.cone.rays)
         ):
             return True
-        near = all(hull[x].high - hull[x].low <= 4 * (side.high - side.low) for x, side in cell.items())
-        return near and next(attempts) < CONCAVE_HULLS and is_concave(own, hull, actions.directions, 8)
+        near = all(swept[x].high - swept[x].low <= 4 * (side.high - side.low) for x, side in cell.items())
+        return near and next(attempts) < CONCAVE_HULLS and is_concave(own, swept, actions.directions, 8)
 
     return holds_on(box, no_gain, affordable(cells, own, *slopes) // (1 + len(symbols) // 4) + 1)
 

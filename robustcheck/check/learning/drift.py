@@ -10,7 +10,7 @@ from robustcheck.check.learning.corners import Corner
 from robustcheck.check.learning.tails import raised
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
-from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves
+from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves, hull
 from robustcheck.formulas.reals import bounds
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.norms import length
@@ -100,18 +100,17 @@ class Drift:
         all_ranges = list(map(Ranges, cells))
 
         @cache
-        def hull(formula: Expr) -> Interval:
-            lows, highs = zip(*(ranges(formula) for ranges in all_ranges), strict=True)
-            return Interval(min(lows), max(highs))
+        def span(formula: Expr) -> Interval:
+            return hull(*(ranges(formula) for ranges in all_ranges))
 
         try:  # A gradient can be defined where its payoff is not.
             payoffs = [
-                hull(p.payoff).magnitude
+                span(p.payoff).magnitude
                 if pulls or (isinstance(p.payoff, Node) and p.payoff.partial)
                 else INF
                 for p in players
             ]
-            drifts = [sum(hull(f).times(weight).low for weight, f in parts) + ZERO for parts in self._parts]
+            drifts = [sum(span(f).times(weight).low for weight, f in parts) + ZERO for parts in self._parts]
         except DomainError:
             return [NEG_INF] * len(self._parts), [INF] * len(players)
         return drifts, payoffs
@@ -132,7 +131,7 @@ class Drift:
         found, basis = {}, self.dynamics.samplers[i].basis
         for k, (symbol, side) in enumerate(box.items()):
             far = side.scaled(1 - pull).plus(self._samples[i][k].scaled(pull))
-            wide = Interval(min(side.low, far.low), max(side.high, far.high))
+            wide = hull(side, far)
             found[symbol] = wide.meet(self.corners[i].sides[k]) if basis else side
         return found
 

@@ -18,7 +18,7 @@ from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
-from robustcheck.formulas.intervals import EVERYTHING, INF, Interval
+from robustcheck.formulas.intervals import EVERYTHING, INF, Interval, hull
 from robustcheck.formulas.polynomial import affine
 
 STILL = Interval(ZERO, ZERO)
@@ -259,4 +259,4 @@ def slope_range(function: Expr, domain: Interval) -> Interval:
         at = cell.middle if cell.bounded else 4 * cell.low + 1 if cell.high is INF else 4 * cell.high - 1
         whole = cells.pop(cell)
         cells |= {half: on(half).meet(whole) for half in (Interval(cell.low, at), Interval(at, cell.high))}
-    return Interval(min(part.low for part in cells.values()), max(part.high for part in cells.values()))
+    return hull(*cells.values())

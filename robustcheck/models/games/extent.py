@@ -7,7 +7,7 @@ from flint import fmpq
 from robustcheck.errors import DomainError, InputError
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power
 from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Box, Interval, Ranges
-from robustcheck.formulas.matrices import Matrix, squares
+from robustcheck.formulas.matrices import Matrix, pivot_of, squares
 from robustcheck.formulas.reals import bounds, sign
 from robustcheck.models.games.constraints import Cone, Curve
 from robustcheck.models.games.polyhedra import Polyhedron, Row, Vector, combine, inner, scaled, sparse
@@ -134,7 +134,7 @@ def _complete_squares(form: Matrix) -> tuple[list[tuple[fmpq, Vector]], Vector] 
         return None
     slope, constant, found = list(form[last][:last]), form[last][last], []
     for weight, line in terms:  # Each line is 1 at its pivot, where the later ones are 0.
-        shift = slope[next(k for k, entry in enumerate(line) if entry)] / weight
+        shift = slope[pivot_of(line)] / weight
         slope = [a - weight * shift * b for a, b in zip(slope, line, strict=True)]
         constant -= weight * shift**2
         found.append((weight, sparse([*line, shift])))

@@ -12,7 +12,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.formulas.expression import Expr, Node, is_constant
-from robustcheck.formulas.printing import to_text
+from robustcheck.formulas.printing import ATOM, POWER, PRODUCT, SUM, to_text
 from robustcheck.formulas.reals import approximate
 from robustcheck.formulas.syntax import Tree, literal, parse
 from robustcheck.models.documents import number as read_number
@@ -23,7 +23,6 @@ MOST_TERMS = 8
 LONGEST = 260  # printed characters of one formula
 UNBROKEN = 26  # printed characters of a fraction, root or exponent, which cannot break
 LONGEST_NAME = 22
-SUM, PRODUCT, POWER, ATOM = range(4)
 _RELATIONS = {"<=": "\\le", ">=": "\\ge", "==": "=", "!=": "\\ne", "<": "<", ">": ">"}
 _FUNCTIONS = {name: f"\\{name}" for name in ("exp", "log", "sin", "cos", "tanh", "max", "min")}
 _FUNCTIONS |= {"atan": "\\arctan", "sum": "\\sum", "prod": "\\prod"}
