@@ -80,8 +80,9 @@ def found(game: Any, norm: str, with_limits: bool) -> Decision:
 def _robust_vertices(game: Any) -> list[Any] | None:
     """All the robust equilibria of a small game over polytopes, by the checker's own census; otherwise None."""
     from robustcheck.check.equilibria.census import advance, census_of
+    from robustcheck.check.equilibria.ridges import may_have_ridge
 
-    if game.kind == "game" and len(game.variables) <= FEW_VARIABLES:
+    if game.kind == "game" and len(game.variables) <= FEW_VARIABLES and not may_have_ridge(game):
         with suppress(Undecided):
             census = census_of(game)
             for _ in advance(game, census):

@@ -8,6 +8,7 @@ from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import derive_entry
 from robustcheck.check.equilibria.field import once_per_game
+from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.games.point import located_at
 from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
@@ -26,6 +27,8 @@ GAPS = {
     "vertices": "An action set has too many vertices to go through.",
     "doubt": "At some vertex that could not be ruled out, a payoff has a kink or an infinite slope, or a sign "
     "could not be decided; `robustcheck certify --at` there gives the cause.",
+    "kink": "A payoff has a kink, at which a point may be held firm without being a vertex. The theory needs a "
+    "gradient, so such points are not listed; a variable for each piece, with linear constraints, removes the kink.",
     "close": "Some robust equilibria agree to 20 digits, and only one of them is listed.",
     "skipped": "Equilibria that are not robust were not searched for.",
     "large": "Mixed and non-strict equilibria, which are never robust, were not searched for in a game this large.",
@@ -50,6 +53,8 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
         require(
             game.kind == "game" or argument == "vertices", "a finite game is covered by its pure profiles"
         )
+        if game.kind == "game" and argument != "monotone":
+            require(not may_have_ridge(game), "a kink may hold a robust equilibrium away from the vertices")
         if argument == "monotone":
             claims["unique"] = _by_monotonicity(game, entries)
         elif argument == "cornerless":

@@ -14,6 +14,7 @@ from robustcheck.check.equilibria.census import advance, census_of
 from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
+from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
 from robustcheck.check.games.point import located_at
 from robustcheck.models.documents import Document
@@ -70,6 +71,9 @@ def find_equilibria(job: Job) -> Certificate:
         job.found = [found for found in job.found if found.claims["verdict"] == "robust"]
     _drop_repeats(job)
     if job.game.kind == "game":
+        if job.witness.get("argument") != "monotone" and may_have_ridge(job.game):
+            job.witness.pop("argument", None)
+            job.gap("kink")
         job.found.sort(key=_rank)
         job.found[:DEVIATIONS] = [_with_deviation(job, found) for found in job.found[:DEVIATIONS]]
     witness = {"equilibria": [found.witness for found in job.found]} | job.witness
