@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from robustcheck.api.load import load
+from robustcheck.api.load import load, point_of
 from robustcheck.api.region import point_to_follow
 from robustcheck.api.result import Result
 from robustcheck.errors import DomainError, InputError, Undecided
@@ -23,6 +23,7 @@ def breaks(
 
     `names` are like "a", "c[2]" or "c". They default to every parameter that is not a size or an index.
     """
+    at = point_of(model, at)
     game = load(model, parameters)
     document = require_formulas(game)
     chosen = [names] if isinstance(names, str) else list(map(str, names or continuous_parameters(document)))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from robustcheck.api.load import load
+from robustcheck.api.load import load, point_of
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError
 from robustcheck.models.games.norms import read_norm
@@ -26,6 +26,7 @@ def certify(
     `model`, `parameters` and `tntp` are as for `load`. `at` is a point, and defaults to the model's own;
     a game without one is passed to `find`. `norm` is 1, 2 or "inf", and measures the move z.
     """
+    at = point_of(model, at)
     norm = read_norm(norm)
     loaded: Any = load(model, parameters, **tntp)
     if loaded.kind in _SEARCHES:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from robustcheck.api.load import load_game
+from robustcheck.api.load import load_game, point_of
 from robustcheck.api.result import Result
 from robustcheck.check.certificate import issue
 from robustcheck.check.games.comparison import require_comparable
@@ -16,6 +16,7 @@ def compare(model: Any, other: Any, at: Any = None, *, norm: Any = 2) -> Result:
     The verdict is "survives", "destroyed" or "undecided". `within_margin` is true when the distance alone
     proves survival, by Theorem 1.
     """
+    at = point_of(model, at)
     game, rival, norm = load_game(model), load_game(other), read_norm(norm)
     point = stated_point(game, at)
     profile = game.read_point(point)

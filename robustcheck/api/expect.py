@@ -53,6 +53,8 @@ def expect(
     The file defaults to NAME.expected.toml beside NAME.toml, or expected.toml beside model.toml.
     With `record`, a file that does not exist yet is first written from today's results.
     """
+    if not isinstance(model, str | os.PathLike):
+        raise InputError("expected the name of a model file or a case study")
     source = model_path(model)
     default = source.with_name("expected.toml" if source.stem == "model" else f"{source.stem}.expected.toml")
     path = Path(expected or default)

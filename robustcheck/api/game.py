@@ -57,6 +57,9 @@ def game(
     ]
     limits = [_between(x, ends) for x, ends in (bounds or {}).items()]
     constraints = [constraints] if isinstance(constraints, str) else constraints
+    constraints = list(constraints)
+    if any(isinstance(constraint, bool) for constraint in constraints):
+        raise InputError("a constraint is True or False; write an equality as sympy.Eq(x, 1) or as 'x == 1'")
     _share_out(tables, [*limits, *(text(plain(constraint), "a constraint") for constraint in constraints)])
     given = {"parameters": parameters, "definitions": definitions, "point": point}
     return reader.from_document(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.errors import InputError, located
+from robustcheck.errors import InputError
 from robustcheck.models.documents import Model, plain, with_parameters
 from robustcheck.models.loading import from_document, read_model
 
@@ -29,8 +29,9 @@ def load(
     if tntp:
         raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
     if isinstance(source, Mapping):
-        with located("the model"):
-            return from_document(with_parameters(plain(source), parameters or {}))
+        if "witness" in source:
+            raise InputError("expected a model; a certificate's data goes to `verify`")
+        return from_document(with_parameters(plain(source), parameters or {}))
     if isinstance(source, Certificate):
         source = source.model
     elif isinstance(source, list | tuple) or hasattr(source, "ndim"):
@@ -48,3 +49,9 @@ def load_game(source: Any, parameters: Mapping[str, Any] | None = None) -> Any:
     if model.kind not in ("game", "finite"):
         raise InputError(f"this needs a game, not a {model.kind} model")
     return model
+
+
+def point_of(source: Any, at: Any) -> Any:
+    """`at`, or else the point that an earlier result speaks of; None stands for the model's own."""
+    is_about_point = isinstance(source, Certificate) and source.kind in ("point", "comparison")
+    return source.question["point"] if at is None and is_about_point else at

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from robustcheck.api.load import load
+from robustcheck.api.load import load, point_of
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError, shorten
 from robustcheck.models.documents import assignments, mapping, plain
@@ -27,6 +27,7 @@ def region(
     or to an interval such as "(0, inf)". It defaults to the model's [ranges] table. `at` is the point,
     whose entries may be formulas in the parameters, as in "q=K".
     """
+    at = point_of(model, at)
     game = load(model, parameters)
     document = require_formulas(game)
     if isinstance(ranges, str):

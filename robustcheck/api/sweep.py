@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from robustcheck.api.load import load
+from robustcheck.api.load import load, point_of
 from robustcheck.api.sweeping.cells import Row, Task, cells_of
 from robustcheck.api.sweeping.dispatch import Dispatch
 from robustcheck.api.sweeping.grid import read_grid
@@ -52,6 +52,7 @@ def sweep(
     resumes when it is called again, unless `restart` is set. The work is shared between `workers` processes,
     one per core by default, or on the Dask cluster at `scheduler`.
     """
+    at = point_of(model, at)
     options = {key: value for key, value in options.items() if value is not None}
     loaded: Any = load(model, parameters, **{key: options.pop(key) for key in _TNTP if key in options})
     for name, count in (("points", points), ("workers", 1 if workers is None else workers)):

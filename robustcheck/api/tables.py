@@ -44,6 +44,8 @@ def tables(
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot make the folder: {error.strerror}") from None
+    if taken := [name for name in files if Path(folder, name).is_dir()]:
+        raise InputError(f"{Path(folder, taken[0])} is a folder; choose another place")
     for name, content in files.items():
         write_file(Path(folder, name), content)
     return [Path(folder, name) for name in files]

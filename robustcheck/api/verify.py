@@ -1,11 +1,12 @@
 """Check a certificate again, with no solver."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from robustcheck.api.result import Result
 from robustcheck.check import certificate as checker
-from robustcheck.errors import located
+from robustcheck.errors import InputError, located
 from robustcheck.models.files import read_text
 
 
@@ -17,7 +18,11 @@ def verify(certificate: Any) -> Result:
     """
     if isinstance(certificate, checker.Certificate):
         certificate = certificate.to_dict()
+    if isinstance(certificate, str) and certificate.lstrip().startswith("{\n"):  # as `to_json` writes it
+        certificate = checker.parse_json(certificate)
     if not isinstance(certificate, str | os.PathLike):
         return Result.of(checker.verify(certificate))
     with located(str(certificate)):
+        if Path(certificate).suffix.lower() in (".toml", ".nfg", ".tntp"):
+            raise InputError("this is a model; `certify MODEL -o FILE` writes its certificate")
         return Result.of(checker.verify(checker.parse_json(read_text(certificate))))

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -30,6 +31,11 @@ class _Commands(click.Group):
             message, status = f"error: {error}", 2
         except Undecided as error:
             message, status = f"undecided: {error}", 3
+        except OSError as error:  # Standard output is closed or full. Status 1 would read as a refutation.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            if isinstance(error, BrokenPipeError):
+                sys.exit(141)
+            message, status = f"error: {error}", 2
         except KeyboardInterrupt:
             message, status = "interrupted", 130
         click.echo(printable(message), err=True)

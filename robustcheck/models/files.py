@@ -35,6 +35,7 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
             Path(path).write_bytes(data)
             return
         try:
+            draft.touch(mode=target.stat().st_mode & 0o777 if target.exists() else 0o666)
             draft.write_bytes(data)
             draft.replace(target)
         finally:

@@ -62,6 +62,8 @@ def read_model(
     """Read a .toml, .nfg or .tntp file. `tntp` holds trips, toll_weight and length_weight."""
     path = model_path(source)
     suffix = path.suffix.lower()
+    if suffix == ".json":
+        raise InputError(f"{source}: expected a model; a certificate goes to `verify` or `report`")
     if tntp and suffix != ".tntp":
         raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
     if parameters and suffix in (".nfg", ".tntp"):

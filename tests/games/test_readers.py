@@ -1,6 +1,9 @@
 """Model files, .nfg files, arrays and sympy, as people really write them."""
 
+import os
 import random
+import subprocess
+import sys
 import tomllib
 from fractions import Fraction
 
@@ -99,6 +102,11 @@ def test_options(tmp_path):
         assert run("certify", "cournot", *option).exit_code == 2
 
 
+def test_a_model_and_a_certificate_are_not_mistaken_for_each_other(tmp_path):
+    assert "goes to `verify`" in certify_text(tmp_path, "{}", suffix=".json").stderr
+    assert "this is a model" in run("verify", studies()["cournot"]).stderr
+
+
 def test_nothing_is_overwritten(tmp_path):
     assert run("examples", "cournot", "-o", tmp_path).exit_code == 0
     path = tmp_path / "cournot.toml"
@@ -108,6 +116,38 @@ def test_nothing_is_overwritten(tmp_path):
         == 2
     )
     assert path.read_text() == COURNOT
+
+
+def test_outputs_are_checked_before_anything_is_written(tmp_path):
+    first, missing = tmp_path / "first.toml", tmp_path / "no" / "second.json"
+    for second in (missing, first, "", tmp_path / "x_trips.tntp"):
+        assert run("learner", "cournot", "--recursion", first, "-o", second).exit_code == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "certificate.json").touch(mode=0o600)
+    assert run("certify", "cournot", "-o", path).exit_code == 0
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_closed_pipe_is_not_a_refutation():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "robustcheck", "certify", "cournot"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_result_keeps_its_point():
+    result = robustcheck.certify("cournot", "q=1")
+    assert (
+        robustcheck.certify(result, norm=1).verdict
+        == robustcheck.verify(result.to_json()).verdict
+        == "not-equilibrium"
+    )
+    assert robustcheck.compare(result, "cournot").verdict == "destroyed"
 
 
 def test_a_document_is_a_model():

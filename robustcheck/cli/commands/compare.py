@@ -5,12 +5,12 @@ import click
 
 from robustcheck.cli.options import (
     at_option,
+    check_outputs,
     emit,
     json_option,
     norm_option,
     output_option,
     read_changes,
-    refuse_overwriting,
     takes_model,
 )
 
@@ -41,7 +41,7 @@ def command(
 
     if not other and not change:
         raise click.UsageError("give another model, or --change NAME=VALUE")
-    refuse_overwriting(output, other)
+    check_outputs([output] if output else [], other)
     rival = load(other or model, read_changes(change, "--change"))
     result = compare(model, rival, at, norm=norm)
     emit(result, as_json, output)

@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from robustcheck.cli.learning import learning_options
-from robustcheck.cli.options import at_option, json_option, norm_option, refuse_overwriting, takes_model
-from robustcheck.errors import InputError
+from robustcheck.cli.options import at_option, json_option, norm_option, takes_model
 
 
 @click.command("simulate")
@@ -48,9 +47,6 @@ def command(
 
     if plot:
         plot_format(plot)
-        refuse_overwriting(plot, click.get_current_context().params["model"])
-        if plot == output:
-            raise InputError("the CSV and the plot need different files")
     result = simulate(model, at, **options)
     click.echo(result.to_json() if as_json else f"{result}\n", nl=False)
     if output:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from robustcheck.cli.learning import learning_options
-from robustcheck.cli.options import at_option, norm_option, refuse_overwriting, takes_model
+from robustcheck.cli.options import at_option, norm_option, takes_model
 
 
 @click.command("sweep")
@@ -35,7 +35,6 @@ def command(model: Any, grid: tuple[str, ...], **options: Any) -> None:
     """
     from robustcheck.api.sweep import sweep
 
-    refuse_overwriting(options["plot"], click.get_current_context().params["model"])
     result = sweep(model, ",".join(grid) or None, **options)
     if options["output"] is None:
         click.echo(result.csv(), nl=False)

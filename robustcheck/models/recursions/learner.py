@@ -7,6 +7,7 @@ from robustcheck.errors import InputError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import to_text
+from robustcheck.formulas.reals import sign
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import Document, choice, number, table
 from robustcheck.models.recursions.probabilities import Numbers
@@ -33,7 +34,8 @@ class Learner:
 def read_learner(options: Any, players: list[str]) -> Learner:
     own = table(options, "the learner", list(DEFAULTS))
     numbers, counter = Numbers(Scope()), ex.variable("n")
-    number(own["noise"], "noise")
+    if sign(number(own["noise"], "noise")) < 0:
+        raise InputError("noise: a standard deviation cannot be negative")
     step = read_step(own["step"], "step", numbers.scope, counter)
     schedule = read_schedule(own["updates"], "updates", len(players), numbers, of="player")
     return Learner(players, counter, step, schedule, choice(own["clock"], "clock", CLOCKS), numbers.rounding)

@@ -188,6 +188,7 @@ def conic_witness(view: View, norm: str) -> Document:
 
 def _robust_witness(programs: _Programs, rounder: Rounder, norm: str, witness: Document) -> Document:
     view, by_signs = programs.view, norm == "1" and programs.size <= MAX_SIGN_DIMENSION
+    level = 0.0
     with suppress(_Failed):
         if by_signs:
             witness["1"] = programs.linear_bound("1")[1]
@@ -201,7 +202,11 @@ def _robust_witness(programs: _Programs, rounder: Rounder, norm: str, witness: D
     aims = programs.corners("1" if by_signs else "inf")
     if norm != "inf" and not by_signs:
         aims = [*aims[:16], *np.random.default_rng(0).standard_normal((8, programs.size))]
-    found = programs.farthest(aims, 0 if by_signs or norm == "inf" else 60)
+    found = []
+    for z in programs.farthest(aims, 0 if by_signs or norm == "inf" else 60):
+        found.append(z)
+        if norm == "2" and level * (z @ z) > 1 - 1e-8:  # It meets the lower bound, so no move is longer.
+            break
     for z in sorted(found, key=lambda z: -np.linalg.norm(z, float(norm)))[:4]:
         for move in rounder.moves(z):
             complete = witness | {"direction": list(map(exact_text, move)), **rounder.qualification}

@@ -23,7 +23,7 @@ from robustcheck.search.parametric.wording import Wording
 def require_formulas(model: Any) -> Document:
     if "players" not in model.document():
         raise InputError(
-            f"parameters can be left symbolic in a game given by formulas, not in this {model.kind} model; "
+            "parameters can be left symbolic only in a game given by [players] and their formulas; "
             "sweep works for any model"
         )
     return model.document()
