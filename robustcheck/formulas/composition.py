@@ -9,6 +9,7 @@ from robustcheck.formulas.expression import (
     ONE,
     Expr,
     Node,
+    as_power,
     fold,
     is_affine,
     product,
@@ -59,7 +60,7 @@ class Shapes:
 
     def _is_geometric(self, factors: Sequence[Node], exponent: fmpq) -> bool:
         """Whether a power of a product is a weighted geometric mean of concave functions, and so concave."""
-        parts = [(arg.args[0], arg.data) if arg.op == "pow" else (arg, ONE) for arg in factors]
+        parts = [as_power(arg) for arg in factors]
         fits = all(weight > 0 and self.of(base)[1] and self.ranges(base).low >= 0 for base, weight in parts)
         return fits and 0 < exponent * sum(weight for _, weight in parts) <= 1
 

@@ -18,6 +18,7 @@ from robustcheck.formulas.expression import (
     Expr,
     Node,
     apply,
+    as_power,
     extremum,
     fold,
     is_affine,
@@ -99,7 +100,7 @@ def powers(factors: Sequence[Expr]) -> tuple[dict[Node, fmpq], list[Expr]]:
         elif factor.op == "add" and len(factor.args) == 1 and not factor.data[0]:
             pending += (factor.args[0], factor.data[1][0])
         else:
-            base, exponent = (factor.args[0], factor.data) if factor.op == "pow" else (factor, ONE)
+            base, exponent = as_power(factor)
             if is_affine(base):
                 exponents[base] = exponents.get(base, ZERO) + exponent
             else:

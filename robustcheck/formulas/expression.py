@@ -182,7 +182,7 @@ def _merge_powers(nodes: list[Node]) -> list[Expr] | None:
     """Join powers of one base where that leaves the domain as it is; None when nothing joins."""
     exponents: dict[Any, list[fmpq]] = {}
     for node in nodes:
-        base, exponent = (node.args[0], node.data) if node.op == "pow" else (node, ONE)
+        base, exponent = as_power(node)
         exponents.setdefault(base, []).append(exponent)
     if len(exponents) == len(nodes):
         return None
@@ -369,6 +369,11 @@ def substitute(expressions: Iterable[Expr], values: Mapping[Node, Expr]) -> list
         return rebuild(node, operands(node, memo))
 
     return [fold(item, rule, memo) if isinstance(item, Node) else item for item in expressions]
+
+
+def as_power(node: Node) -> tuple[Any, fmpq]:
+    """A base and its exponent, which is 1 unless the node is a power."""
+    return (node.args[0], node.data) if node.op == "pow" else (node, ONE)
 
 
 def is_constant(expression: Expr) -> bool:

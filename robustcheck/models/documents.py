@@ -137,11 +137,14 @@ def rational(source: Any, place: str, scope: Scope | None = None) -> fmpq:
 
 def new_scope(document: Document) -> Scope:
     """A scope with the `parameters` and `definitions` of a document whose keys `table` has checked."""
-    scope = Scope()
+    define_names(scope := Scope(), document)
+    return scope
+
+
+def define_names(scope: Scope, document: Document) -> None:
     for section in ("parameters", "definitions"):
         for key, source in mapping(document.get(section, {}), section).items():
             scope.define(key, source, f"{section}.{shorten(key)}")
-    return scope
 
 
 def assignments(source: str, place: str) -> dict[str, str]:
@@ -161,6 +164,15 @@ def subscripts(key: str) -> tuple[str, list[int]]:
     if not found:
         raise InputError(f"'{shorten(key)}' is not a name, with or without indices as in c[2]")
     return found[1], [int(index) for index in re.findall(r"[0-9]+", found[2])]
+
+
+def look_up(scope: Scope, key: str) -> Any:
+    """The variable, or table of variables, that a key such as "q" or "q[2]" names. None if there is none."""
+    name, indices = subscripts(key)
+    found = scope.values.get(name)
+    for index in indices:
+        found = found.get(index) if isinstance(found, dict) else None
+    return found
 
 
 def with_parameters(document: Document, changes: Mapping[str, Any]) -> Document:

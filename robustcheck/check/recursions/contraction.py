@@ -20,7 +20,7 @@ def pushes(field: Field, weights: Sequence[fmpq]) -> list[Any]:
     expand it. The cost follows the length of the formulas, however many pieces they have.
     """
     require(min(weights) > 0, "a weight of the maximum norm is not positive")
-    require(all(map(field.slopes.lipschitz, field.h)), "the field is not proved to be Lipschitz")
+    field.require_lipschitz()
     rate = field.slopes.rates({x: Interval(-w, w) for x, w in zip(field.variables, weights, strict=True)})
     rows = zip(field.h, field.variables, weights, strict=True)
     return [rate(h, (x, Interval(w, w))).high for h, x, w in rows]

@@ -9,7 +9,6 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from robustcheck.check.certificate import require
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.shapes import Directions
 from robustcheck.check.recursions.slopes import Term
@@ -51,7 +50,7 @@ class Feedback:
         self._forms: dict[Node, Form] = {symbol: {k: ONE} for k, symbol in enumerate(field.variables)}
         self._kinks: dict[Any, Form] = {}
         self._directions = Directions()
-        require(all(map(field.slopes.lipschitz, field.h)), "the field is not proved to be Lipschitz")
+        field.require_lipschitz()
         self.rows = [self._form(entry) for entry in field.h]
 
     @property

@@ -41,6 +41,9 @@ class Field:
         rate = self.slopes.rates(dict.fromkeys(self.variables, Interval(MINUS_ONE, ONE)))
         return max(rate(entry).magnitude for entry in self.h)
 
+    def require_lipschitz(self) -> None:
+        require(all(map(self.slopes.lipschitz, self.h)), "the field is not proved to be Lipschitz")
+
     def part(self, indices: Sequence[int]) -> "Field":
         return Field([self.variables[k] for k in indices], [self.h[k] for k in indices], self.slopes)
 

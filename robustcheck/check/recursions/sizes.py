@@ -12,7 +12,7 @@ from flint import fmpq
 from robustcheck.check.recursions.shapes import Directions, log_sum_exp
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, as_power
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges
 
 SLOW = fmpq(1, 1024)  # a power that outgrows every logarithm
@@ -86,7 +86,7 @@ class Sizes(Ranges):
         above: list[tuple[Node, fmpq]] = []
         below: list[tuple[Any, fmpq]] = []
         for factor in node.args:
-            base, exponent = (factor.args[0], factor.data) if factor.op == "pow" else (factor, ONE)
+            base, exponent = as_power(factor)
             if factor.constant:
                 size *= self(factor).magnitude
             elif exponent < 0 and self.positive(base):

@@ -93,7 +93,7 @@ def _enclosed_ray(field: Field, witness: Document) -> bool:
 
 def _volume(field: Field, witness: Document) -> bool:
     """A flow whose divergence is nowhere negative cannot draw a ball into a smaller one."""
-    require(all(map(field.slopes.lipschitz, field.h)), "the field is not proved to be Lipschitz")
+    field.require_lipschitz()
     rate, unit = field.slopes.rates({}), Interval(ONE, ONE)
     least = sum((rate(h, (x, unit)).low for h, x in zip(field.h, field.variables, strict=True)), ZERO)
     require(least >= 0, "the divergence may be negative")

@@ -10,7 +10,7 @@ from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import Expr, Node, is_constant
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope
-from robustcheck.models.documents import Document, assignments, mapping, plain, subscripts
+from robustcheck.models.documents import Document, assignments, look_up, mapping, plain
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.smoothness import gradient_at
 from robustcheck.models.games.tangents import View, tangent_cone
@@ -106,13 +106,8 @@ class Game:
                     assign(target[index], value[k] if isinstance(value, list) else value)
 
         for key in sorted(table, key=lambda key: key.count("[")):  # q[2] overrides q.
-            if (target := by_name.get(key)) is None:
-                name, indices = subscripts(key)
-                target = self.scope.values.get(name)
-                for index in indices:
-                    target = target.get(index) if isinstance(target, dict) else None
-                if target is None:
-                    raise unknown("variable", key, [*self.scope.values, *list(by_name)[:1000]])
+            if (target := by_name.get(key)) is None and (target := look_up(self.scope, key)) is None:
+                raise unknown("variable", key, [*self.scope.values, *list(by_name)[:1000]])
             with located(key):
                 assign(target, self.scope.compile(table[key])({}))
         return values

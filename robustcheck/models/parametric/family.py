@@ -9,7 +9,7 @@ from robustcheck.formulas.compiler import entries
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables, walk
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.documents import Document, subscripts
+from robustcheck.models.documents import Document, look_up
 from robustcheck.models.games.reader import canonical, statements
 from robustcheck.models.parametric.symbols import OpenScope, declared_name
 from robustcheck.models.parametric.symmetric import SymmetricScope, counted_by
@@ -106,10 +106,6 @@ class Family:
         return point
 
     def _target(self, key: str) -> Any:
-        name, indices = subscripts(key)
-        target = self.scope.values.get(name)
-        for index in indices:
-            target = target.get(index) if isinstance(target, dict) else None
-        if target is None:
+        if (target := look_up(self.scope, key)) is None:
             raise unknown("variable", key, self.scope.values)
         return target

@@ -7,7 +7,7 @@ from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.expression import Expr, Node, variable
 from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import normal
-from robustcheck.models.documents import Document, mapping, subscripts
+from robustcheck.models.documents import Document, define_names, subscripts
 
 Entry = tuple[int, ...]
 
@@ -28,9 +28,7 @@ class OpenScope(Scope):
         super().__init__()
         self.released: dict[Node, Expr] = {}
         self.places: dict[Node, tuple[int, Entry]] = {}
-        for section in ("parameters", "definitions"):
-            for key, source in mapping(document.get(section, {}), section).items():
-                self.define(key, source, f"{section}.{shorten(key)}")
+        define_names(self, document)
         known = list(map(declared_name, document.get("parameters", {})))
         wanted: dict[str, dict[Entry, int]] = {}
         for place, key in enumerate(names):

@@ -9,7 +9,7 @@ from robustcheck.reporting.latex.maths import equals, formula, inline, interval,
 from robustcheck.reporting.latex.parts import Sheet, stated
 from robustcheck.reporting.latex.tables import table
 from robustcheck.reporting.latex.text import Tex, join, prose, tex
-from robustcheck.reporting.terminal.recursion import label
+from robustcheck.reporting.terminal.recursion import label, needed_clauses
 
 REQUIREMENTS = {
     "1i": r"$h$ is Lipschitz",
@@ -64,19 +64,17 @@ def _clauses(claims: Document) -> Tex:
 
 def assumptions(claims: Document) -> Document:
     """The values for stability.tex and its kin."""
-    synchronous, statuses = claims["theorem"] == "synchronous", claims["assumptions"]
-    needed = [c for c in statuses if not synchronous or c[0] in "12" or c == "3i"]
-    unsettled = [c for c in needed if statuses[c] == "undecided"]
+    unsettled = needed_clauses(claims, "undecided")
     repairs: dict[str, list[str]] = {}
     for clause in (*claims["failed"], *unsettled):
         if repair := claims[NOTE]["repairs"].get(clause):
             repairs.setdefault(repair, []).append(_named(clause))
     return {
         "clauses": _clauses(claims),
-        "synchronous": synchronous,
+        "synchronous": claims["theorem"] == "synchronous",
         "failed": join(map(_named, claims["failed"]), " and "),
         "unsettled": join(map(_named, unsettled), " and "),
-        "granted": join((_named(c) for c in needed if statuses[c] == "assumed"), " and "),
+        "granted": join(map(_named, needed_clauses(claims, "assumed")), " and "),
         "repairs": [(join(clauses, " and "), prose(repair)) for repair, clauses in repairs.items()],
     }
 

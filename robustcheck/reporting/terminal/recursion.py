@@ -17,6 +17,13 @@ def label(clause: str) -> str:
     return f"{clause[0]}({clause[1:]})" if clause[0].isdigit() else f"the {clause}"
 
 
+def needed_clauses(claims: Document, status: str) -> list[str]:
+    """The clauses with this status that the certificate's theorem needs."""
+    synchronous = claims["theorem"] == "synchronous"
+    found = [clause for clause, own in claims["assumptions"].items() if own == status]
+    return [clause for clause in found if not synchronous or clause[0] in "12" or clause == "3i"]
+
+
 def verdict(claims: Document) -> str:
     statuses, synchronous = claims["assumptions"], claims["theorem"] == "synchronous"
     if claims["verdict"] == "hypothesis-fails":
@@ -25,8 +32,7 @@ def verdict(claims: Document) -> str:
             "The theorem is silent; this does not show that the iterates diverge."
         )
     if claims["verdict"] == "undecided":
-        unsettled = [c for c, status in statuses.items() if status == "undecided"]
-        needed = [c for c in unsettled if not synchronous or c[0] in "12" or c == "3i"]
+        needed = needed_clauses(claims, "undecided")
         return f"UNDECIDED: {listing(map(label, needed))} could be neither proved nor refuted."
     assumed = [label(clause) for clause, status in statuses.items() if status == "assumed"]
     source = "the synchronous Borkar–Meyn theorem" if synchronous else "Theorem 1 (asynchronous updates)"
