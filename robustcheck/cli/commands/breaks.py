@@ -1,3 +1,5 @@
+"""`robustcheck breaks`."""
+
 import sys
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`robustcheck certify`."""
+
 import sys
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`robustcheck compare`."""
+
 import sys
 from typing import Any
 

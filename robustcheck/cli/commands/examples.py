@@ -1,3 +1,5 @@
+"""`robustcheck examples`."""
+
 import click
 
 

@@ -1,3 +1,5 @@
+"""`robustcheck expect`."""
+
 import sys
 from typing import Any
 

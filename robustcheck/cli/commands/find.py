@@ -1,3 +1,5 @@
+"""`robustcheck find`."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""`robustcheck guarantee`."""
+
 import sys
 from typing import Any
 

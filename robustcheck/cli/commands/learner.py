@@ -1,3 +1,5 @@
+"""`robustcheck learner`."""
+
 import json
 import sys
 from typing import Any

@@ -1,3 +1,5 @@
+"""`robustcheck perturb`."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""`robustcheck region`."""
+
 import sys
 from typing import Any
 

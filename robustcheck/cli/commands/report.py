@@ -1,3 +1,5 @@
+"""`robustcheck report`."""
+
 from typing import Any
 
 import click

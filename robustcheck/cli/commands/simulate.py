@@ -1,3 +1,5 @@
+"""`robustcheck simulate`."""
+
 import sys
 from typing import Any
 

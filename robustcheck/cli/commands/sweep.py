@@ -1,3 +1,5 @@
+"""`robustcheck sweep`."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""`robustcheck tables`."""
+
 from typing import Any
 
 import click

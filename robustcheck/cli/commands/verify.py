@@ -1,3 +1,5 @@
+"""`robustcheck verify`."""
+
 import sys
 
 import click
