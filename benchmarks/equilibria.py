@@ -6,7 +6,6 @@ remembers its derivatives.
 
 import contextlib
 import io
-import json
 import tempfile
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 import robustcheck
 from benchmarks.harness import Row, show, timed, timed_command
@@ -61,15 +61,8 @@ def ours(source: Any, repeat: int = 3) -> tuple[float, Any]:
 
 def command(document: dict[str, Any]) -> tuple[float, float]:
     """The whole command, on the same model as a file."""
-    tables = {"parameters": document["parameters"], "definitions": document["definitions"]}
-    tables["players.firm"] = document["players"]["firm"]
-    lines = (
-        line
-        for name, entries in tables.items()
-        for line in (f"[{name}]", *(f"{key} = {json.dumps(value)}" for key, value in entries.items()))
-    )
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model.toml")).write_text("\n".join(lines))
+        (path := Path(folder, "model.toml")).write_text(tomli_w.dumps(document))
         return timed_command("find", path, repeat=2)
 
 

@@ -17,7 +17,16 @@ from robustcheck.api.sweeping.grid import read_grid
 from robustcheck.api.sweeping.journal import Journal
 from robustcheck.api.sweeping.table import COLUMNS, SIMULATED, Sweep, require_drawable
 from robustcheck.errors import InputError, shorten, unknown
-from robustcheck.models.documents import Document, assignments, mapping, plain, subscripts, with_parameters
+from robustcheck.models.documents import (
+    Document,
+    assignments,
+    mapping,
+    plain,
+    point_data,
+    subscripts,
+    with_parameters,
+)
+from robustcheck.models.files import check_outputs
 from robustcheck.models.games.norms import read_norm
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.symbols import declared_name
@@ -112,7 +121,7 @@ def _task(model: Any, grid: Any, at: Any, points: int, norm: str, simulation: Do
         raise InputError("grid: a parameter is given twice")
     if at is not None and model.kind not in ("game", "finite"):
         raise InputError(f"a {model.kind} model is not certified at a point")
-    at = assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+    at = point_data(at)
     if (
         at is not None and "players" in document
     ):  # Its form is checked here, and its feasibility in each cell.
@@ -160,10 +169,5 @@ def _check_outputs(task: Task, source: Any, output: Any, plot: Any) -> None:
 
         plot_format(plot)
         require_drawable([values for _, values in task.axes])
-    taken = [os.path.realpath(source)] if isinstance(source, str | os.PathLike) else []
-    for path in (Path(os.path.realpath(name)) for name in (output, plot) if name is not None):
-        if str(path) in taken:
-            raise InputError(f"{path} is the model or another output; choose another name")
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'no such folder'}")
-        taken.append(str(path))
+    inputs = [source] if isinstance(source, str | os.PathLike) else []
+    check_outputs([name for name in (output, plot) if name is not None], *inputs)

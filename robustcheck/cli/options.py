@@ -1,13 +1,10 @@
 """Options and output that several commands share. Nothing heavy is imported until a command runs."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
-
-from robustcheck.errors import InputError
 
 if TYPE_CHECKING:
     from robustcheck.api.result import Result
@@ -46,6 +43,7 @@ def takes_model(function: Command) -> Command:
     @wraps(function)
     def loaded(model: str, changes: tuple[str, ...], **options: Any) -> None:
         from robustcheck.api.load import load
+        from robustcheck.models.files import check_outputs
 
         tntp = {name: options.pop(name) for name in ("trips", "toll_weight", "length_weight")}
         files = [option.name for option in click.get_current_context().command.params if _is_output(option)]
@@ -59,23 +57,6 @@ def takes_model(function: Command) -> Command:
 
 def _is_output(option: click.Parameter) -> bool:
     return option.name in ("output", "plot", "recursion") and option.metavar != "DIR"
-
-
-def check_outputs(outputs: list[str], *inputs: str | None) -> None:
-    """Refuse, before any work is done, files that could not be written or that would replace an input."""
-    for output in outputs:
-        if os.path.isfile(output) and any(
-            name and os.path.isfile(name) and os.path.samefile(output, name) for name in inputs
-        ):
-            raise InputError(f"{output} is an input of this command; choose another output")
-        if output.lower().endswith((".tntp", ".nfg")):
-            raise InputError(f"{output}: that format is only read; choose another output")
-        if not output or os.path.isdir(output):
-            raise InputError(f"'{output}': cannot write the file: expected a file's name, not a folder's")
-        if not os.path.isdir(os.path.dirname(output) or "."):
-            raise InputError(f"{output}: cannot write the file: there is no such folder")
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise InputError("the outputs need different files; choose another output")
 
 
 def emit(result: "Result", as_json: bool, output: str | None) -> None:

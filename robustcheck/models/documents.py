@@ -158,6 +158,11 @@ def assignments(source: str, place: str) -> dict[str, str]:
     return {name: value.strip(",; \t") for name, value in zip(names, pieces[2::2], strict=True)}
 
 
+def point_data(at: Any) -> Any:
+    """A point given as text or as Python data, as document data. None stands for the model's own."""
+    return assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+
+
 def subscripts(key: str) -> tuple[str, list[int]]:
     """Split "c[2][0]" or "c[2, 0]" into its name and indices."""
     found = re.fullmatch(r"\s*([^\[\s]+)((?:\[\s*[0-9]{1,9}(?:\s*,\s*[0-9]{1,9})*\s*\])*)\s*", normal(key))

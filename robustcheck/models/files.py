@@ -1,6 +1,7 @@
 """Reading and writing whole files."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,6 +24,25 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if len(text) > MAX_BYTES:
         raise InputError(f"the file is too large (the limit is {MAX_BYTES >> 20} MB)")
     return text
+
+
+def check_outputs(outputs: Sequence[str | os.PathLike[str]], *inputs: str | os.PathLike[str] | None) -> None:
+    """Refuse, before any work is done, files that could not be written or that would replace an input."""
+    for output in [os.fspath(name) for name in outputs]:
+        if os.path.isfile(output) and any(
+            name and os.path.isfile(name) and os.path.samefile(output, name) for name in inputs
+        ):
+            raise InputError(f"{output} is an input of this command; choose another output")
+        if output.lower().endswith((".tntp", ".nfg")):
+            raise InputError(f"{output}: that format is only read; choose another output")
+        if not output or os.path.isdir(output):
+            raise InputError(f"'{output}': cannot write the file: expected a file's name, not a folder's")
+        if not all(
+            os.path.isdir(os.path.dirname(name) or ".") for name in (output, os.path.realpath(output))
+        ):
+            raise InputError(f"{output}: cannot write the file: there is no such folder")
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise InputError("the outputs need different files; choose another output")
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:

@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,13 +86,20 @@ def plot_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def save_plots(runs: Runs, path: str | os.PathLike[str]) -> None:
-    """The distances, beside the trajectories if any were kept."""
+def save_panels(
+    panels: Sequence[Callable[[Any], object]], size: tuple[float, float], path: str | os.PathLike[str]
+) -> None:
+    """Draw panels side by side, each of `size` inches, to a file in the format that its name gives."""
     from matplotlib.figure import Figure
 
-    plots: list[Any] = [plot_trajectories, plot_distance] if len(runs.times) else [plot_distance]
-    figure = Figure(figsize=(5.5 * len(plots), 3.8), layout="constrained")
-    for plot, axes in zip(plots, figure.subplots(1, len(plots), squeeze=False)[0], strict=True):
-        plot(runs, axes)
+    figure = Figure(figsize=(size[0] * len(panels), size[1]), layout="constrained")
+    for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+        draw(axes)
     figure.savefig(image := io.BytesIO(), format=plot_format(path), dpi=150)
     write_file(path, image.getvalue())
+
+
+def save_plots(runs: Runs, path: str | os.PathLike[str]) -> None:
+    """The distances, beside the trajectories if any were kept."""
+    plots: list[Any] = [plot_trajectories, plot_distance] if len(runs.times) else [plot_distance]
+    save_panels([partial(plot, runs) for plot in plots], (5.5, 3.8), path)

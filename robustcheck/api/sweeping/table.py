@@ -1,11 +1,10 @@
 """The result of a sweep: arrays over the grid, a CSV file and a phase diagram."""
 
-import io
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -86,20 +85,14 @@ class Sweep:
 
     def save_plot(self, path: str | os.PathLike[str]) -> None:
         """The verdicts, beside the margin and the simulated convergence where there are any."""
-        from matplotlib.figure import Figure
-
-        from robustcheck.reporting.runs import plot_format
+        from robustcheck.reporting.runs import save_panels
 
         filled = [
             name for k, name in enumerate(self.columns) if any(row[k] is not None for row in self.cells)
         ]
         simulated = [name for name in SIMULATED[:2] if name in filled][:1]
         shown = [name for name in COLUMNS[:2] if name in filled] + simulated
-        figure = Figure(figsize=(4.8 * len(shown), 4), layout="constrained")
-        for column, axes in zip(shown, figure.subplots(1, len(shown), squeeze=False)[0], strict=True):
-            self.plot(axes, column)
-        figure.savefig(image := io.BytesIO(), format=plot_format(path), dpi=150)
-        write_file(path, image.getvalue())
+        save_panels([partial(self.plot, column=column) for column in shown], (4.8, 4), path)
 
     def __repr__(self) -> str:
         shape = " × ".join(f"{len(values):,} of {name}" for name, values in self.grid.items())

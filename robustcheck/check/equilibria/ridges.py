@@ -7,6 +7,7 @@ upwards: the payoff is then the largest of smooth ones, and a sharp peak is one 
 
 from contextlib import suppress
 
+from robustcheck.check.equilibria.field import once_per_game
 from robustcheck.errors import DomainError
 from robustcheck.formulas.curvature import without_idle_kinks
 from robustcheck.formulas.derivative import derivative
@@ -18,6 +19,7 @@ MAX_WORK = 2_000_000  # nodes of all payoffs, times the kinks examined
 _KINK = variable("the kink")  # No user's name has a space.
 
 
+@once_per_game
 def may_have_ridge(game: Game) -> bool:
     """False only if it is proved that no kink or cusp can hold a player firm away from a vertex."""
     payoffs = [player.payoff for player in game.players]

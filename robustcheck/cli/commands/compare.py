@@ -7,7 +7,6 @@ import click
 
 from robustcheck.cli.options import (
     at_option,
-    check_outputs,
     emit,
     json_option,
     norm_option,
@@ -40,6 +39,7 @@ def command(
     """
     from robustcheck.api.compare import compare
     from robustcheck.api.load import load
+    from robustcheck.models.files import check_outputs
 
     if not other and not change:
         raise click.UsageError("give another model, or --change NAME=VALUE")

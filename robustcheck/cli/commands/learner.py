@@ -1,6 +1,5 @@
 """`robustcheck learner`."""
 
-import json
 import sys
 from typing import Any
 
@@ -26,6 +25,8 @@ def command(model: Any, recursion: str | None, as_json: bool, output: str | None
     """
     from os.path import lexists
 
+    import tomli_w
+
     from robustcheck.api.learner import learner
     from robustcheck.models.files import write_file
 
@@ -33,16 +34,6 @@ def command(model: Any, recursion: str | None, as_json: bool, output: str | None
         raise InputError(f"{recursion} exists already; choose another place")
     result = learner(model, **options)
     if recursion:
-        write_file(recursion, _toml(result.recursion()))
+        write_file(recursion, tomli_w.dumps(result.recursion()))
     emit(result, as_json, output)
     sys.exit(result.exit_status)
-
-
-def _toml(document: dict[str, Any]) -> str:
-    def lines(entries: dict[str, Any]) -> str:
-        pairs = ([json.dumps(part, ensure_ascii=False) for part in pair] for pair in entries.items())
-        return "".join(f"{key} = {value}\n" for key, value in pairs).replace("\x7f", "\\u007f")
-
-    options = dict(document["recursion"])
-    drift = lines(options.pop("drift"))
-    return f"{lines({'title': document['title']})}\n[recursion]\n{lines(options)}\n[recursion.drift]\n{drift}"

@@ -6,7 +6,7 @@ from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.games.margin import needs_witness
 from robustcheck.errors import Undecided
 from robustcheck.formulas.printing import exact_text
-from robustcheck.models.documents import Document, assignments, plain
+from robustcheck.models.documents import Document, point_data
 from robustcheck.models.games.game import Profile
 from robustcheck.search.games.deviations import better_action
 
@@ -34,7 +34,7 @@ def stated_point(game: Any, at: Any) -> Any:
     """A user's point as a certificate's question stores it."""
     if game.kind == "finite":
         return [[exact_text(p) for p in mix] for mix in game.read_point(at)]
-    return assignments(at, "--at") if isinstance(at, str) else None if at is None else plain(at)
+    return point_data(at)
 
 
 def certify_point(game: Any, at: Any, norm: str) -> Certificate:
