@@ -116,6 +116,8 @@ def choice(value: Any, place: str, options: Collection[str]) -> str:
 def number(source: Any, place: str, scope: Scope | None = None) -> Expr:
     """An exact number from an int or a formula without variables, such as "1/3" or "sqrt(2)"."""
     with located(place):
+        if isinstance(source, str) and (written := literal(source)) is not None:
+            return written
         value = (scope or Scope()).expression(source)
         if not is_constant(value):
             raise InputError("expected a number, not a formula in the variables")
@@ -124,8 +126,7 @@ def number(source: Any, place: str, scope: Scope | None = None) -> Expr:
 
 def real(source: Any, place: str = "a claim") -> float:
     """A number of a certificate in floating point, for simulations and plots."""
-    value = literal(source) if isinstance(source, str) else None
-    return to_float(number(source, place) if value is None else value)
+    return to_float(number(source, place))
 
 
 def rational(source: Any, place: str, scope: Scope | None = None) -> fmpq:
