@@ -1,22 +1,9 @@
 """Small inputs that ask for huge work end with an answer or a message, under caps on memory and CPU time."""
 
-import json
-import subprocess
-import sys
+import re
 
 import pytest
-
-CAPPED = """
-import json, resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-import robustcheck
-try:
-    result = robustcheck.certify(json.load(sys.stdin))
-    print(result.verdict, result.nash)
-except robustcheck.InputError as error:
-    print(error)
-"""
+from helpers import capped
 
 
 def scalar(payoff, at=0, **definitions):
@@ -43,20 +30,21 @@ CASES = {
     "long body": (scalar(f"sum({'+'.join(['j*x'] * 5000)} for j in range(10^6))"), "more than 3,000,000"),
     "squaring": (iterated("f[i-1]^2 + 1/3", "x", "1/3"), "too large"),
     "shared kink": (iterated("sin(f[i-1] + 1)*cos(f[i-1])", "abs(x - 1/2)", "1/2"), "kink"),
-    "hidden power": (scalar("x*(exp(10^11*log(2)) - exp(10^11*log(3)))"), "undecided"),
-    "long radicands": (scalar("x*(sqrt(10^50000 + 1) - sqrt(10^50000 + 2))"), "undecided"),
-    "wide box": (vector(3000, "-sum((x[k] + 1)^2 for k in range(n))", "x[0] <= 1", 0), "robust global"),
-    "wide simplex": (vector(1000, "-sum(p*log(p) for p in x)", "sum(x) == 1", "1/n"), "not-robust global"),
+    "hidden power": (scalar("x*(exp(10^11*log(2)) - exp(10^11*log(3)))"), "^UNDECIDED"),
+    "long radicands": (scalar("x*(sqrt(10^50000 + 1) - sqrt(10^50000 + 2))"), "^UNDECIDED"),
+    "wide box": (
+        vector(3000, "-sum((x[k] + 1)^2 for k in range(n))", "x[0] <= 1", 0),
+        "^ROBUST.*Nash +global",
+    ),
+    "wide simplex": (
+        vector(1000, "-sum(p*log(p) for p in x)", "sum(x) == 1", "1/n"),
+        "^NOT ROBUST.*Nash +global",
+    ),
     "wide ball": (vector(20000, "x[0]", "sum(p^2 for p in x) <= 1", 0), "at most 2,000 variables"),
 }
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 @pytest.mark.parametrize("name", CASES)
 def test_huge_work_is_refused_or_avoided(name):
     model, expected = CASES[name]
-    done = subprocess.run(
-        [sys.executable, "-c", CAPPED], input=json.dumps(model), capture_output=True, text=True, check=False
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert expected in done.stdout
+    assert re.search(expected, capped("certify", model), re.DOTALL)
