@@ -122,8 +122,9 @@ def _intern(op: str, args: tuple[Any, ...], key: Any, data: Any = None, partial:
     return node
 
 
-def variable(name: str) -> Node:
-    return _intern("var", (), name, name)
+def variable(name: str, cancels: bool = True) -> Node:
+    """One that never `cancels` counts as partial, so that x - x stays 0*x."""
+    return _intern("var", (), (name, cancels), name, partial=not cancels)
 
 
 def _held(number: fmpq) -> fmpq:

@@ -18,6 +18,11 @@ DEFINITION_STEPS = 3  # that one member of an indexed definition counts as
 _NAME = re.compile(NAME)
 
 
+def heading(key: str) -> list[str]:
+    """The name and the index names that a key such as "share[i]" declares."""
+    return re.split(r"[\[\],\s]+", normal(key).strip().rstrip("] "))
+
+
 class Scope(Compiler):
     """Declares names, and reads formula text against them."""
 
@@ -32,7 +37,7 @@ class Scope(Compiler):
 
         It is evaluated when first used, so the order of declarations does not matter.
         """
-        name, *indices = re.split(r"[\[\],\s]+", normal(key).strip().rstrip("] "))
+        name, *indices = heading(key)
         with located(place):
             self._claim(name)
             if not all(map(_NAME.fullmatch, indices)):
@@ -68,6 +73,10 @@ class Scope(Compiler):
             if not indices:
                 value(())
 
+    def is_single(self, name: str, at: Sequence[int]) -> bool:
+        """False where a subclass lets this entry of a variable stand for several."""
+        return True
+
     def declare(self, text: str, bound: Sequence[str] = ()) -> Callable[[Indices], list[Node]]:
         """Compile "x", "q[i]" or "x[i][k] for k in range(m)" into a function that creates the variables."""
         body, each, bound = self.unrolled(parse(text), bound)
@@ -78,7 +87,7 @@ class Scope(Compiler):
 
         def create(indices: Indices) -> Node:
             at = [integer(part(indices)) for part in compiled]
-            symbol = ex.variable(name + "".join(f"[{k}]" for k in at))
+            symbol = ex.variable(name + "".join(f"[{k}]" for k in at), self.is_single(name, at))
             if not at or name not in self.values:
                 self._claim(name)
             table: Any = self.values

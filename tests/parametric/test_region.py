@@ -9,7 +9,8 @@ from helpers import run, stored
 from parametric.games import POSITIVE, cournot, holds, one_player, value_of
 
 import robustcheck
-from robustcheck import InputError
+from robustcheck import InputError, InvalidCertificate
+from robustcheck.check.certificate import issue
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import variable
@@ -88,6 +89,53 @@ def test_a_sum_over_the_players_cannot_hide_in_another_family():
     }
     with pytest.raises(InputError, match="alike"):
         robustcheck.region(model, {"n": (1, 5)}, "x=1")
+
+
+@pytest.mark.parametrize(
+    ("key", "body", "use"),
+    [("D[i, i]", "q[i]", "D[i, 0]"), ("D[k z]", "k", "D[i, 0]"), ("D[[k]", "k", "D[i]")],
+)
+def test_no_spelling_of_a_definition_singles_out_a_player(key, body, use):
+    model = cournot(f"q[i]*(1 - 5*{use})")
+    model["definitions"][key] = body
+    with pytest.raises(InputError, match="alike"):
+        robustcheck.region(model, {"n": (1, 5)})
+
+
+def among_others(term):
+    return f"sum(sum({term} for k in range(n) if k != i) for j in range(n) if j != i)"
+
+
+def test_two_other_players_are_not_taken_for_one():
+    assert (
+        checked(cournot("q[i]*(1 - " + among_others("(q[j] - q[k])^2") + ")"), {"n": "1..9"}).formula == "1"
+    )
+    with pytest.raises(Undecided, match="takes a root"):
+        robustcheck.region(cournot(among_others("sqrt(2*q[j] - q[k])") + " - q[i]"), {"n": (1, 5)}, "q=0")
+    with pytest.raises(Undecided, match="takes a root"):
+        robustcheck.region(cournot("q[i] + " + among_others("sqrt(q[j] - q[k])")), {"n": (1, 5)})
+    model = cournot(n=2)
+    model["players"]["firm"]["constraints"] = ["0 <= q[i] <= K - " + among_others("(q[j] - q[k])^2")]
+    with pytest.raises(InputError, match="another player"):
+        robustcheck.region(model, {"n": (1, 5)})
+
+
+@pytest.mark.parametrize("payoff", ["log(x)", "9*sqrt(x) - x", "-1/x"])
+def test_a_slack_that_is_also_a_domain_may_not_reach_zero(payoff):
+    model = one_player(payoff, ["0 <= x <= K"], {"x": "K"}, K=1)
+    with pytest.raises(InputError):
+        robustcheck.certify(model, parameters={"K": 0})
+    closed = checked(model, {"K": "[0, 4]"})
+    assert (closed.verdict, closed.assumptions) == ("undecided", ["K > 0"])
+    with pytest.raises(InvalidCertificate, match="whole box"):
+        issue(
+            "parametric",
+            closed.model,
+            closed.question,
+            closed.witness | {"least": {"floor": 0, "at": {"K": 4}}},
+        )
+    assert checked(model, {"K": "(0, 4]"}).verdict == "robust"
+    assert checked(model, {"K": "[-1, 4]"}).counterexample["verdict"] == "infeasible"
 
 
 def test_a_root_may_vanish_at_every_member():

@@ -79,6 +79,13 @@ def test_a_set_that_is_bounded_only_because_it_is_empty():
         robustcheck.region(model, {"t": (2, 3)})
 
 
+def test_the_models_values_may_lie_on_the_other_side_of_a_root():
+    sides = ["x >= 0", "-9 <= y <= K", "exp(-x) + sqrt(y^2) <= t"]
+    model = one_player("y - x", sides, {"x": 0, "y": "K"}, t=-1, K=-5)
+    with pytest.raises(Undecided, match="bounded"):
+        robustcheck.region(model, {"t": (5, 6), "K": (1, 2)})
+
+
 def test_a_coupling_that_cancels_is_still_a_coupling():
     model = one_player("x", ["0 <= x", "x + t*y <= 1 + t*y"], t=0)
     model["players"]["other"] = {"variables": ["y"], "constraints": ["0 <= y <= 1"], "payoff": "y"}

@@ -52,7 +52,7 @@ class Formulas:
     def __init__(self, point: Mapping[Node, Expr], reference: Mapping[Node, Expr]) -> None:
         self.memo: dict[Node, Expr] = {}
         self.reference = Evaluation(reference)
-        self.assumptions: dict[tuple[Expr, bool], Condition] = {}
+        self.assumptions: dict[tuple[Expr, bool, str], Condition] = {}
         self.player = ""
         self.moving: set[Node] = set()  # nodes that hold a player's variable
         self.edges: list[Node] = []  # bases of roots that vanish at the point
@@ -63,13 +63,15 @@ class Formulas:
         return fold(expression, self._rule, self.memo) if isinstance(expression, Node) else expression
 
     def assume(self, value: Expr, cause: str = "domain", strict: bool = True) -> None:
+        """A slack may reach zero on a box and a domain may not, so a slack never stands for a domain."""
         condition = Condition(value, cause, self.player, strict)
-        if not is_constant(value):
-            self.assumptions.setdefault((value, strict), condition)
-        elif not condition.holds(self.reference):
-            raise DomainError(
-                "a formula is undefined at the point (a symbolic exponent needs a positive base)"
-            )
+        if is_constant(value):
+            if not condition.holds(self.reference):
+                raise DomainError(
+                    "a formula is undefined at the point (a symbolic exponent needs a positive base)"
+                )
+        elif (value, strict, "domain") not in self.assumptions:
+            self.assumptions.setdefault((value, strict, cause), condition)
 
     def leaning(self, value: Expr) -> int:
         """-1 if `value` is negative at the reference, and otherwise 1."""

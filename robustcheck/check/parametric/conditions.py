@@ -6,7 +6,8 @@ cone has one list of lines and rays. It is then robust exactly when there is no 
 along every ray z is positive.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from flint import fmpq
 
@@ -15,7 +16,7 @@ from robustcheck.check.parametric.assumptions import Condition, Formulas, slack,
 from robustcheck.check.parametric.sets import MovingSet
 from robustcheck.errors import DomainError, InputError, Undecided, located, shorten
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, substitute, variables
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, variables
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.games.polyhedra import Row, Vector, generators, inner
@@ -81,7 +82,7 @@ class Conditions:
             self.rays += rays
             self.drifts += [(player.name, inner(line, slopes)) for line in lines]
         if at.edges:
-            self._active.update(substitute(self._active, dict(family.twins)))
+            self._active.update(family.of_another_member(self._active))
         if loose := [base for base in at.edges if base not in self._active]:
             raise Undecided(f"a formula takes a root of {describe(loose[0])}, which is zero at the point")
         self.assumptions = list(at.assumptions.values())
@@ -124,12 +125,13 @@ class Conditions:
         return lines, [_cleared(ray, at) for k, ray in sorted(rays.items()) if not rows[k].equality]
 
     def failure(self, at: Evaluation) -> tuple[str, str] | None:
-        """A verdict other than robust at these parameter values, and the player it is about."""
+        """A verdict other than robust at these parameter values, and the player it is about.
+
+        The formula of a slack rests only on the domain assumptions that come before it.
+        """
         if not all(condition.holds(at) for condition in self.assumptions):
-            domains = [condition for condition in self.assumptions if condition.cause == "domain"]
-            if all(condition.holds(at) for condition in domains):
-                return _first(self.assumptions, lambda room: sign(at(room)) < 0, "infeasible")
-            return None
+            sound = takewhile(lambda c: c.cause != "domain" or c.holds(at), self.assumptions)
+            return _first(sound, lambda room: sign(at(room)) < 0, "infeasible")
         return (
             _first(self.losses, lambda loss: sign(at(loss)) < 0, "not-equilibrium")
             or next((("not-equilibrium", name) for name, slope in self.drifts if sign(at(slope))), None)
@@ -138,5 +140,7 @@ class Conditions:
         )
 
 
-def _first(conditions: list[Condition], test: Callable[[Expr], bool], verdict: str) -> tuple[str, str] | None:
+def _first(
+    conditions: Iterable[Condition], test: Callable[[Expr], bool], verdict: str
+) -> tuple[str, str] | None:
     return next(((verdict, condition.player) for condition in conditions if test(condition.value)), None)

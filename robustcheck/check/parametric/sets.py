@@ -74,9 +74,16 @@ class MovingSet:
                 limits += found
             else:
                 raise self._doubt(f"convex, because of '{shorten(comparison.source)}'")
-        here = Evaluation(values)
-        if not (shifted and all(Condition(self.at(f), strict=False).holds(here) for f in functions)):
+        if not (shifted and self._holds_point(values)):
             self._assume_bounded(limits)
+
+    def _holds_point(self, values: Mapping[Node, Expr]) -> bool:
+        """By the constraints as written, since these values need not meet the assumptions."""
+        with suppress(DomainError):
+            here = Evaluation(values)
+            action = Evaluation({**values, **{x: here(self.at(x)) for x in self.places}})
+            return all(Condition(function, strict=False).holds(action) for function, _ in self.pieces)
+        return False
 
     def _doubt(self, quality: str) -> Undecided:
         return Undecided(

@@ -1,17 +1,18 @@
 """A game with some parameters left as symbols: read and differentiated once, for all their values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.compiler import entries
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import Expr, Node, is_constant, variable, variables, walk
+from robustcheck.formulas.expression import Expr, Node, is_constant, substitute, variable, variables, walk
 from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.scope import heading
 from robustcheck.models.documents import Document, look_up
 from robustcheck.models.games.reader import canonical, statements
-from robustcheck.models.parametric.symbols import OpenScope, declared_name
+from robustcheck.models.parametric.symbols import OpenScope
 from robustcheck.models.parametric.symmetric import SymmetricScope, counted_by
 
 
@@ -54,7 +55,7 @@ class Family:
     def guards(self) -> list[Node]:
         """Formulas in the symbols that must be defined for the model to be read, even if nothing uses them."""
         keys = [key for section in ("parameters", "definitions") for key in self.document.get(section, {})]
-        values = [self.scope.resolve(declared_name(key)) for key in keys if "[" not in key]
+        values = [self.scope.resolve(name) for name, *indices in map(heading, keys) if not indices]
         for value in values:
             values += entries(value) if isinstance(value, list | dict) else ()
         closed = dict.fromkeys(self.values)
@@ -66,6 +67,15 @@ class Family:
     @cached_property
     def gradients(self) -> list[list[Expr]]:
         return [gradient(player.payoff, player.variables) for player in self.players]
+
+    def of_another_member(self, functions: Iterable[Expr]) -> list[Expr]:
+        """Functions of member 0's action as functions of member 1's, if that can mean just one of the others.
+
+        In a sum over the family, which holds the count, or in a sum within a sum, it may mean several.
+        """
+        if not isinstance(self.scope, SymmetricScope) or self.scope.nests:
+            return []
+        return [f for f in substitute(functions, dict(self.twins)) if self.count not in variables(f)]
 
     def formula(self, source: Any) -> Expr:
         """A formula in the symbols."""

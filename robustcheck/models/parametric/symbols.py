@@ -5,8 +5,7 @@ from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.expression import Expr, Node, variable
-from robustcheck.formulas.scope import Scope
-from robustcheck.formulas.syntax import normal
+from robustcheck.formulas.scope import Scope, heading
 from robustcheck.models.documents import Document, define_names, subscripts
 
 Entry = tuple[int, ...]
@@ -14,7 +13,7 @@ Entry = tuple[int, ...]
 
 def declared_name(key: str) -> str:
     """The name that a key of [parameters] or [definitions] declares: c for "c" and for "c[i]"."""
-    return normal(key).partition("[")[0].strip()
+    return heading(key)[0]
 
 
 class OpenScope(Scope):

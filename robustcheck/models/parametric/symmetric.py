@@ -3,7 +3,7 @@
 When all members play alike, one member's payoff as a function of its own action is that of member 0 in a
 family of two, where member 1 stands for the other n - 1: a sum over the family is f(0) + (n - 1) f(1),
 less f(i) if it leaves i out. That needs the formulas to treat the members alike, which `SymmetricScope`
-checks on their syntax.
+checks on their syntax. Member 1's variables never cancel, since q[j] - q[k] may be about two of the others.
 """
 
 from collections.abc import Sequence
@@ -12,9 +12,12 @@ from typing import Any
 from robustcheck.errors import InputError
 from robustcheck.formulas.compiler import MAX_TERMS, Compiled, Indices, scalar
 from robustcheck.formulas.expression import ONE, ZERO, Expr, variable
-from robustcheck.formulas.syntax import Tree, normal, parse
+from robustcheck.formulas.scope import heading
+from robustcheck.formulas.syntax import Tree, parse
 from robustcheck.models.documents import Document, texts
-from robustcheck.models.parametric.symbols import OpenScope, declared_name
+from robustcheck.models.parametric.symbols import OpenScope
+
+OWNER = "#owner"  # the member whose payoff uses an indexed definition, which need not be the one it is about
 
 
 def counted_by(family: str) -> tuple[str, str] | None:
@@ -39,7 +42,10 @@ class SymmetricScope(OpenScope):
     def __init__(self, document: Document, names: Sequence[str], count: str) -> None:
         super().__init__(document, names)
         self.count, self.everyone = count, ("call", "range", [("name", count)])
-        self.per_member = {declared_name(key) for key in document.get("definitions", {}) if "[" in key}
+        self.per_member = {
+            name for key in document.get("definitions", {}) for name, *at in [heading(key)] if at
+        }
+        self.nests = False  # whether a sum over the family lies where member 1 already stands for someone
         tables = []
         for entry in document["players"]:
             found = counted_by(entry["for"]) if "for" in entry else None
@@ -51,8 +57,10 @@ class SymmetricScope(OpenScope):
             raise self._refusal("a perturbation singles out a player")
         for section in ("parameters", "definitions"):
             for key, source in document.get(section, {}).items():
-                index = normal(key).replace(",", "]").partition("[")[2].partition("]")[0].strip()
-                self._inspect_source(source, {index} if declared_name(key) in self.per_member else set())
+                name, *indices = heading(key)
+                if len(set(indices)) < len(indices):
+                    raise self._refusal(f"an index of {name} is used twice")
+                self._inspect_source(source, {OWNER, *indices[:1]} if name in self.per_member else set())
         for entry, me in tables:
             if "for" in entry and not me:
                 self._inspect_source(f"0 for {entry['for']}", set())
@@ -81,6 +89,7 @@ class SymmetricScope(OpenScope):
                     raise self._refusal("a sum over them has a condition other than j != i")
                 if j in members or j == self.count:
                     raise self._refusal(f"the index {j} is used twice")
+                self.nests |= len(members) > 1
                 self._inspect(body, members | {j})
             case ("index", ("name", name), [first, *rest]) if name in self.per_member:
                 if first[0] != "name" or first[1] not in members:
@@ -90,6 +99,8 @@ class SymmetricScope(OpenScope):
                 raise self._refusal(f"{name} is used in a way that may tell them apart")
             case ("for", body, clauses):
                 for index, *parts in clauses:
+                    if parts[0] == self.everyone:
+                        raise self._refusal("only a sum with a single 'for' may run over them")
                     if index in members or index in self.per_member or index == self.count:
                         raise self._refusal(f"the index {index} is used twice")
                     self._inspect(parts[0], members)
@@ -98,6 +109,9 @@ class SymmetricScope(OpenScope):
             case tuple() | list():
                 for part in tree:
                     self._inspect(part, members)
+
+    def is_single(self, name: str, at: Sequence[int]) -> bool:
+        return name not in self.per_member or list(at[:1]) != [1]
 
     def compile(self, source: Any, bound: Sequence[str] = ()) -> Compiled:
         if not bound:  # The point and the witness's formulas come this way.
