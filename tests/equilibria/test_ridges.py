@@ -27,6 +27,15 @@ def test_harmless_kinks(payoff):
     assert listed(payoff).complete
 
 
+@pytest.mark.parametrize(
+    ("payoff", "complete"),
+    [("-sqrt(x + 1)", False), ("sqrt(x + 1)", True), ("-(x + 1)^(3/4)", True), ("-sqrt(x + y + 2)", True)],
+)
+def test_a_root_that_vanishes_on_a_disc(payoff, complete):
+    game = robustcheck.game({("x", "y"): payoff}, ["x^2 + y^2 <= 1"])
+    assert robustcheck.find(game, robust_only=True).complete == complete
+
+
 def test_a_sweep_leaves_such_cells_undecided():
     game = robustcheck.game({"x": "a*x - 3*abs(x)"}, ["-1 <= x <= 2"], parameters={"a": 1})
     assert "not-robust" not in robustcheck.sweep(game, {"a": [0, 1, 2]}, workers=1).csv()

@@ -8,10 +8,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from flint import fmpq
-from helpers import run, stored
+from helpers import assert_rejected, forged, run, stored
 
 import robustcheck
 from robustcheck.check.equilibria.corners import corners
+from robustcheck.check.equilibria.work import Meter
 
 
 def family(n, payoff, limits="0 <= q[i] <= 1", **parameters):
@@ -113,7 +114,7 @@ def test_the_array_walk_reaches_every_corner_when_it_must_round(seed):
     m = np.array([[m[max(i, j)][min(i, j)] for j in range(n)] for i in range(n)])
     signs = np.array(list(itertools.product((-1, 1), repeat=n)))
     expected = {tuple(s > 0) for s in signs[(signs * (2 * signs @ m.T + 1) > 0).all(axis=1)]}
-    walk = corners([[fmpq(int(a)) for a in row] for row in m], [fmpq(1, 10**30)] * n)
+    walk = corners([[fmpq(int(a)) for a in row] for row in m], [fmpq(1, 10**30)] * n, Meter())
     assert expected
     assert expected <= {tuple(choice) for _, reached in walk for choice in reached}
 
@@ -135,6 +136,34 @@ def test_a_kink_at_a_vertex_leaves_the_list_incomplete():
     result = robustcheck.find(robustcheck.game({"x": "2*min(x, y) - x", "y": "2*min(x, y) - y"}, UNIT))
     assert not result.complete
     assert "not settled: x = 0, y = 0" in str(result)
+
+
+@pytest.mark.parametrize(
+    "limits", [["q[i] <= 1", "q[i] >= 0", "0*q[i] <= 1"], ["0 <= q[i] <= 1", "n >= 2"]], ids=["down", "up"]
+)
+def test_an_interval_that_is_read_as_a_polytope_may_list_either_end_first(limits):
+    g = np.random.default_rng(0).integers(-3, 4, (9, 9))
+    g = g + g.T
+    model = family(9, "q[i]*(1/2 + sum(G[i][j]*q[j] for j in range(n)))", G=g.tolist())
+    model["players"]["p"]["constraints"] = limits
+    expected = brute_force([1] * 9, lambda i, x: 0.5 + g[i, i] * x[i] + g[i] @ x)
+    assert expected
+    assert robust_points(model) == expected
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        family(5, "3*q[i]/4 - sqrt(q[i])*sum(sqrt(q[j]) for j in range(n))"),
+        family(2, "q[0]/2 - (sqrt(Q) - sqrt(q[1]))^2 if i == 0 else q[1]^2/4 - q[1]"),
+    ],
+)
+def test_a_vertex_held_firm_without_a_gradient_is_not_passed_over(model):
+    """Every player loses by leaving zero, though the slope is positive wherever the others are not at zero."""
+    result = robustcheck.find(model, robust_only=True)
+    assert not result.complete
+    assert set(result.witness["doubtful"][0].values()) == {"0"}
+    assert_rejected(forged(result, "witness.argument", "vertices") | {"complete": True}, "not settled")
 
 
 def test_the_limit_and_the_budget_return_what_was_found():

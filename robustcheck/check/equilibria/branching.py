@@ -2,26 +2,30 @@
 
 At a robust vertex ⟨v, z⟩ < 0 along every edge z. A region is a set of vertices for each block and a range
 for each shared sum; a block's vertex is dropped when one of its edges has ⟨v, z⟩ >= 0 on the whole region.
+Where v may be undefined at the vertex, the bound is taken on the first stretch of the edge instead: the
+payoff then does not fall along it, so the vertex is not held firm whether or not there is a gradient.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from flint import fmpq
 
 from robustcheck.check.equilibria.field import game_box, slopes_at
 from robustcheck.check.equilibria.sums import with_sums
-from robustcheck.errors import DomainError
-from robustcheck.formulas.expression import ZERO, Expr, Node, linear, variable, variables, walk
+from robustcheck.check.equilibria.work import Meter, weight
+from robustcheck.errors import DomainError, InputError
+from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, variable, walk
 from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges, hull
 from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Vector, inner
 
-NEAR = Interval(-fmpq(1, 2**200), fmpq(1, 2**200))
-Progress = Iterator[
-    tuple[float, list[Sequence[int]]]
-]  # the share done, and newly reached choices of vertices
+ALONG = variable("along the edge")  # No user's name has a space.
+STRETCH = Interval(ZERO, fmpq(1, 2**200))
+# After each step, the share done and the newly reached choices of vertices.
+Progress = Iterator[tuple[float, list[Sequence[int]]]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Block:
     edges: Sequence[Sequence[Vector]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Region:
     options: list[tuple[int, ...]]
     box: dict[Node, Interval]  # of the variables and the sums
@@ -53,6 +57,14 @@ def _terms(game: Game) -> dict[Node, Node]:
     return found
 
 
+def _may_be_steep(game: Game) -> bool:
+    """Whether v may be undefined where the payoffs are defined, which takes a root of something that vanishes."""
+    ranges = Ranges(game_box(game))
+    nodes = walk(player.payoff for player in game.players)
+    roots = (node for node in nodes if node.op == "pow" and 0 < node.data < 1)
+    return any(_range(ranges, root.args[0]).low <= 0 for root in roots)
+
+
 def _unit(parts: Sequence[Sequence[Interval]]) -> fmpq:
     """A number of which a sum is a whole multiple at every vertex, or zero."""
     unit = ZERO
@@ -66,28 +78,38 @@ def _unit(parts: Sequence[Sequence[Interval]]) -> fmpq:
 class Branching:
     """`run()` reaches every robust vertex, and perhaps some others and some twice."""
 
-    def __init__(self, game: Game, blocks: Sequence[Block]) -> None:
+    def __init__(self, game: Game, blocks: Sequence[Block], meter: Meter) -> None:
         terms = _terms(game)
         functions, sums = with_sums(game, terms)
         self.blocks, self.slopes = blocks, dict(zip(game.variables, functions, strict=True))
+        self.meter, self.may_be_steep = meter, _may_be_steep(game)
         self.corners = [[list(map(bounds, vertex)) for vertex in block.vertices] for block in blocks]
-        self.parts: dict[Node, list[list[Interval]]] = {}  # what each vertex of each block adds to each sum
+        self.shares: dict[Node, list[Expr]] = {}  # what each block adds to each sum
+        self.parts: dict[Node, list[list[Interval]]] = {}  # the same at each vertex
         owner = {symbol: b for b, block in enumerate(blocks) for symbol in block.symbols}
         for name, weights in sums.items():
             shares: list[list[tuple[fmpq, Expr]]] = [[] for _ in blocks]
-            for term, weight in weights.items():
-                shares[owner[terms[term]]].append((weight, term))
+            for term, factor in weights.items():
+                shares[owner[terms[term]]].append((factor, term))
+            self.shares[name] = list(map(linear, shares))
             self.parts[name] = [
                 [bounds(Evaluation(dict(zip(block.symbols, x, strict=True)))(share)) for x in block.vertices]
-                for block, share in zip(blocks, map(linear, shares), strict=True)
+                for block, share in zip(blocks, self.shares[name], strict=True)
             ]
         self.units = {name: _unit(parts) for name, parts in self.parts.items()}
+        added = weight(side.high for parts in self.parts.values() for own in parts for side in own)
+        self.overhead = 50 + len(blocks) // 8 + added  # the work of a step, apart from its bounds on v
+        self.footprint = 2 * len(game.variables)  # the entries of a region that waits
         self.readers: dict[Node, list[int]] = {}
+        self.sizes = []  # of each block's slopes
         for b, block in enumerate(blocks):
-            for symbol in variables(*(self.slopes[x] for x in block.symbols)):
+            nodes = walk(self.slopes[x] for x in block.symbols)
+            self.sizes.append(meter.size(nodes))
+            meter.spend(self.sizes[b])
+            for symbol in (node for node in nodes if node.op == "var"):
                 self.readers.setdefault(symbol, []).append(b)
-        self.gains: dict[tuple[int, int], list[Expr]] = {}
-        self.near: dict[Node, Interval] = {}
+        self.at_vertex: dict[tuple[int, int], list[Expr] | None] = {}
+        self.on_edge: dict[tuple[int, int, int], Expr | None] = {}
 
     def run(self) -> Progress:
         everyone = range(len(self.blocks))
@@ -99,9 +121,11 @@ class Branching:
         pending, done = [root], 0.0
         while pending:
             region = pending.pop()
+            self.meter.spend(self.overhead, held=-self.footprint)
             if not self._narrow_sums(region) or not self._prune(region):
                 done += region.share
             elif region.stale:
+                self.meter.spend(0, held=self.footprint)
                 pending.append(region)
             elif all(len(options) == 1 for options in region.options):
                 done += region.share
@@ -113,6 +137,7 @@ class Branching:
 
     def _keep(self, region: _Region, b: int, options: tuple[int, ...]) -> None:
         region.options[b] = options
+        self.meter.spend(len(options) * len(self.blocks[b].symbols))
         for k, symbol in enumerate(self.blocks[b].symbols):
             self._restrict(region, symbol, hull(*[self.corners[b][option][k] for option in options]))
 
@@ -142,43 +167,71 @@ class Branching:
                         self._keep(region, b, kept)
         return True
 
-    def _gains(self, b: int, option: int) -> list[Expr]:
-        """⟨v, z⟩ along each edge, with the block at the vertex, or next to it where v is undefined there."""
-        if (b, option) not in self.gains:
-            block = self.blocks[b]
-            slopes = [self.slopes[symbol] for symbol in block.symbols]
-            try:
-                slopes = slopes_at(slopes, dict(zip(block.symbols, block.vertices[option], strict=True)))
-            except DomainError:
-                stand_ins = {x: variable(f"near {option} {x.data}") for x in block.symbols}
-                for k, symbol in enumerate(stand_ins.values()):
-                    whole = hull(*[corner[k] for corner in self.corners[b]])
-                    self.near[symbol] = self.corners[b][option][k].plus(NEAR).meet(whole)
-                slopes = slopes_at(slopes, stand_ins)
-            self.gains[b, option] = [inner(edge, slopes) for edge in block.edges[option]]
-        return self.gains[b, option]
+    def _gains_at_vertex(self, b: int, option: int) -> list[Expr] | None:
+        """⟨v, z⟩ for each edge z, with the block at the vertex; None if v has no exact value there."""
+        if (b, option) not in self.at_vertex:
+            block, self.at_vertex[b, option] = self.blocks[b], None
+            size = self.sizes[b] + 4 * sum(map(len, block.edges[option]))
+            self.meter.spend(size, held=size)
+            vertex = dict(zip(block.symbols, block.vertices[option], strict=True))
+            with suppress(InputError):
+                slopes = slopes_at([self.slopes[symbol] for symbol in block.symbols], vertex)
+                self.at_vertex[b, option] = [inner(edge, slopes) for edge in block.edges[option]]
+        return self.at_vertex[b, option]
+
+    def _gain_on_edge(self, b: int, option: int, e: int) -> Expr | None:
+        """⟨v, z⟩ at the vertex plus ALONG times the edge z. A sum's symbol keeps its value at the vertex."""
+        if (b, option, e) not in self.on_edge:
+            block, self.on_edge[b, option, e] = self.blocks[b], None
+            self.meter.spend(2 * self.sizes[b] + 4 * len(block.symbols), held=self.sizes[b])
+            vertex, edge = (
+                dict(zip(block.symbols, block.vertices[option], strict=True)),
+                block.edges[option][e],
+            )
+            moved = {x: at + edge.get(k, ZERO) * ALONG for k, (x, at) in enumerate(vertex.items())}
+            with suppress(InputError):
+                for name, shares in self.shares.items():
+                    (before,), (after,) = substitute([shares[b]], vertex), substitute([shares[b]], moved)
+                    moved[name] = name + after - before
+                gain = inner(edge, [self.slopes[symbol] for symbol in block.symbols])
+                (self.on_edge[b, option, e],) = slopes_at([gain], moved)
+        return self.on_edge[b, option, e]
+
+    def _gains(self, b: int, option: int, exact: Ranges, nearby: Ranges) -> Iterator[Interval]:
+        """The range of ⟨v, z⟩ for each edge z."""
+        gains = self._gains_at_vertex(b, option)
+        for e in range(len(self.blocks[b].edges[option])):
+            side = EVERYTHING if gains is None else _range(exact, gains[e])
+            if side is EVERYTHING and (gains is None or self.may_be_steep):
+                gain = self._gain_on_edge(b, option, e)
+                side = side if gain is None else _range(nearby, gain)
+            yield side
 
     def _prune(self, region: _Region) -> bool:
         """One pass over the stale blocks; False if a block is left with no vertex."""
-        tests = {
-            b: {k: self._gains(b, k) for k in region.options[b] if (b, k) not in region.safe}
-            for b in sorted(region.stale)
-        }
-        ranges = Ranges(region.box | self.near, edges=True)
-        region.stale.clear()
-        for b, options in tests.items():
+        # A range that lets a pole lie on the boundary says nothing at the pole. That is harmless only
+        # if a payoff is undefined there too.
+        exact = Ranges(region.box, edges=not self.may_be_steep)
+        nearby = Ranges(region.box | {ALONG: STRETCH}, edges=True)
+        stale, region.stale = sorted(region.stale), set()
+        kept: tuple[int, ...] = (0,)
+        for b in stale:
             dropped = set()
-            for option, gains in options.items():
-                sides = [_range(ranges, gain) for gain in gains]
+            for option in (k for k in region.options[b] if (b, k) not in region.safe):
+                sides = list(self._gains(b, option, exact, nearby))
+                self.meter.spend(5 + len(sides))
                 if any(side.low >= 0 for side in sides):
                     dropped.add(option)
                 elif all(side.high < 0 for side in sides):
                     region.safe.add((b, option))
-            if len(dropped) == len(region.options[b]):
-                return False
+            if not (kept := tuple(k for k in region.options[b] if k not in dropped)):
+                break
             if dropped:
-                self._keep(region, b, tuple(k for k in region.options[b] if k not in dropped))
-        return True
+                self._keep(region, b, kept)
+        self.meter.spend(
+            self.meter.size(node for ranges in (exact, nearby) for node in ranges.memo if node.args)
+        )
+        return bool(kept)
 
     def _split(self, region: _Region) -> list[_Region]:
         """Halve a sum that is wide beside what a typical block adds to it; failing that, branch on a block."""
@@ -193,6 +246,7 @@ class Branching:
         widest = max(widths, key=widths.__getitem__, default=None)
 
         def copies(count: int) -> list[_Region]:
+            self.meter.spend(0, held=count * self.footprint)
             return [
                 _Region(list(region.options), dict(region.box), set(region.safe), set(), region.share / count)
                 for _ in range(count)

@@ -11,18 +11,23 @@ from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Block, Branching, Progress
 from robustcheck.check.equilibria.field import Field, field_of, once_per_game
+from robustcheck.check.equilibria.work import Meter, weight
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, walk
 from robustcheck.formulas.reals import Evaluation, compare, sign
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game, Profile
-from robustcheck.models.games.polyhedra import inner, sparse
+from robustcheck.models.games.polyhedra import MAX_RAYS, inner, sparse
 from robustcheck.models.games.smoothness import gradient_at
 from robustcheck.models.games.tangents import tangent_cone
 
-MAX_STEPS = 2_000_000
+STEP = 20  # the least work that a step counts as
 FEW_COORDINATES = 8  # Below this, arrays do not repay the time to load them.
+
+
+class TooManyVertices(Undecided):
+    """One action set has more vertices than can be listed."""
 
 
 @dataclass(eq=False)
@@ -31,6 +36,8 @@ class Census:
 
     blocks: Sequence[Block]
     walk: Progress
+    meter: Meter
+    cost: int  # of settling one vertex
     reached: set[tuple[int, ...]] = field(default_factory=set)
     robust: list[Profile] = field(default_factory=list)
     doubts: list[tuple[Profile, str]] = field(default_factory=list)  # vertices that no test settles, and why
@@ -47,18 +54,23 @@ def census_of(game: Game) -> Census:
     """The game's walk, which search and checker share. Raises Undecided if the vertices cannot be listed."""
     kept = _kept(game)
     if not kept or kept[0].running:
-        blocks = [block for player in game.players for block in _blocks(player.name, player.actions)]
-        kept[:] = [Census(blocks, _walk(game, blocks))]
+        meter = Meter()
+        blocks = [block for player in game.players for block in _blocks(player.name, player.actions, meter)]
+        nodes = walk(formula for player in game.players for formula in (player.payoff, *player.gradient))
+        cost = meter.size(nodes) + sum(20 + max(map(weight, block.vertices)) for block in blocks)
+        kept[:] = [Census(blocks, _walk(game, blocks, meter), meter, cost)]
     return kept[0]
 
 
 def advance(game: Game, census: Census) -> Iterator[float]:
-    """Go on with the walk, for a bounded number of steps. Yields the share done after each."""
-    for _ in range(MAX_STEPS):
+    """Go on with the walk, and yield the share done after each step. Raises TooMuchWork past the limit."""
+    while True:
         census.running = True
+        census.meter.spend(STEP)
         step = next(census.walk, None)
         for choice in step[1] if step else ():
             if tuple(choice) not in census.reached:
+                census.meter.spend(census.cost)
                 census.reached.add(tuple(choice))
                 _settle(game, census, choice)
         census.finished, census.running = step is None, False
@@ -67,7 +79,7 @@ def advance(game: Game, census: Census) -> Iterator[float]:
         yield step[0]
 
 
-def _blocks(name: str, actions: ActionSet) -> list[Block]:
+def _blocks(name: str, actions: ActionSet, meter: Meter) -> list[Block]:
     if actions.shape == "box":
         return [
             Block([symbol], [[low], [high]], [[{0: ONE}], [{0: MINUS_ONE}]])
@@ -79,10 +91,15 @@ def _blocks(name: str, actions: ActionSet) -> list[Block]:
         raise Undecided(
             f"the action set of {name} is curved, so its corners were searched but not all covered"
         )
-    size = range(len(actions.variables))
-    vertices: Any = [[actions.mass if j == k else ZERO for j in size] for k in size]
-    if actions.shape != "simplex" and (vertices := actions.vertices()) is None:
-        raise Undecided(f"the action set of {name} has too many vertices to list")
+    size, vertices = len(actions.variables), None
+    if actions.shape != "simplex":
+        vertices = actions.vertices()
+    elif size <= MAX_RAYS:
+        vertices = [[actions.mass if j == k else ZERO for j in range(size)] for k in range(size)]
+    if vertices is None:
+        raise TooManyVertices(f"the action set of {name} has too many vertices to list")
+    entries = len(vertices) * sum(len(row.normal) for row in actions.rows)
+    meter.spend(entries * (1 if actions.shape == "simplex" else size), held=2 * entries)
     edges = [
         tangent_cone(actions, x).rays
         or [sparse(b - a for a, b in zip(x, other, strict=True)) for other in vertices if other is not x]
@@ -91,7 +108,7 @@ def _blocks(name: str, actions: ActionSet) -> list[Block]:
     return [Block(actions.variables, vertices, edges)]
 
 
-def _walk(game: Game, blocks: Sequence[Block]) -> Progress:
+def _walk(game: Game, blocks: Sequence[Block], meter: Meter) -> Progress:
     """The quickest walk that applies: by link loads, by arrays, or by intervals."""
     if hasattr(game, "travellers") and not game.source.get("perturbation"):
         from robustcheck.check.networks.profiles import walk_profiles
@@ -106,20 +123,25 @@ def _walk(game: Game, blocks: Sequence[Block]) -> Progress:
         links = max(len(row.keys() - v.sums.keys()) for row in v.jacobian)
         is_sparse = links < 3 if v.sums else 50 * links < len(blocks)
         if len(blocks) <= MAX_COORDINATES and not is_sparse and all(isinstance(x, fmpq) for x in ends):
-            return corners(*_in_signs(v, ends[::2], ends[1::2]))
-    return Branching(game, blocks).run()
+            return corners(*_in_signs(v, ends[::2], ends[1::2]), meter)
+    return Branching(game, blocks, meter).run()
 
 
-def _in_signs(v: Field, lows: Sequence[fmpq], highs: Sequence[fmpq]) -> tuple[list[list[fmpq]], list[fmpq]]:
-    """An affine field's matrix and constants in coordinates that run from −1 to 1."""
+def _in_signs(v: Field, firsts: Sequence[fmpq], lasts: Sequence[fmpq]) -> tuple[list[list[fmpq]], list[fmpq]]:
+    """An affine field in coordinates that run from −1 at each of `firsts` to 1 at each of `lasts`.
+
+    A polytope may list its higher vertex first. That coordinate then runs backwards, so its slope is negated.
+    """
     matrix, constants = [], []
-    for row, constant in v.affine or ():
+    for (row, constant), start, end in zip(v.affine or (), firsts, lasts, strict=True):
         line = [row.get(x, ZERO) for x in v.symbols]
         for name in row.keys() & v.sums.keys():
             line = [a + row[name] * v.sums[name].get(x, ZERO) for a, x in zip(line, v.symbols, strict=True)]
-        terms = list(zip(line, lows, highs, strict=True))
-        matrix.append([a * (high - low) / 2 if a else a for a, low, high in terms])
-        constants.append(sum((a * (high + low) / 2 for a, low, high in terms if a), constant))
+        if end < start:
+            line, constant = [-a for a in line], -constant
+        terms = list(zip(line, firsts, lasts, strict=True))
+        matrix.append([a * (last - first) / 2 if a else a for a, first, last in terms])
+        constants.append(sum((a * (last + first) / 2 for a, first, last in terms if a), constant))
     return matrix, constants
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Progress
+from robustcheck.check.equilibria.work import Meter
 from robustcheck.formulas.expression import ZERO
 
 MAX_COORDINATES = 1000
@@ -43,7 +44,7 @@ def _times(rows: Any, matrix: Any) -> Any:
     return result
 
 
-def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq]) -> Progress:
+def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq], meter: Meter) -> Progress:
     """Reach every s with s_i (constants_i + Σ_j matrix_ij s_j) > 0 for all i, as 0 for −1 and 1 for +1."""
     rows = [
         _integers([*row[:i], ZERO, *row[i + 1 :], constant, -row[i]])
@@ -62,6 +63,7 @@ def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq]) -> Prog
         if len(s) > batch:
             pending.append((s[:-batch], share[:-batch]))
             s, share = s[-batch:], share[-batch:]
+        meter.spend(200 + s.size * (100 + size) // 2000)
         before, free = share.sum(), s == 0
         centre, reach = _times(s, m.T) + c, _times(free * 1.0, spread.T) - d
         up, down = (reach + centre > 0) & (s >= 0), (reach - centre > 0) & (s <= 0)

@@ -3,16 +3,19 @@
 Theorem 1 puts robust equilibria at vertices only where payoffs are differentiable. A kink does no harm if
 it keeps to one branch on the action sets, if a power above one smooths it, or if it bends every payoff
 upwards: the payoff is then the largest of smooth ones, and a sharp peak is one of each of them.
+
+The root of an affine function vanishes on whole faces of a polytope, and is smooth along them. A curved set
+touches its zero plane to second order, so there a square root is a kink: −√(x + 1) peaks on the unit disc.
 """
 
 from contextlib import suppress
 
-from robustcheck.check.equilibria.field import once_per_game
+from robustcheck.check.equilibria.field import game_box, once_per_game
 from robustcheck.errors import DomainError
-from robustcheck.formulas.curvature import without_idle_kinks
+from robustcheck.formulas.curvature import CELLS, affordable, without_idle_kinks
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import Node, is_affine, substitute, variable, walk
-from robustcheck.formulas.intervals import Box, Ranges
+from robustcheck.formulas.expression import HALF, Node, is_affine, substitute, variable, variables, walk
+from robustcheck.formulas.intervals import Box, Ranges, holds_on
 from robustcheck.models.games.game import Game
 
 MAX_WORK = 2_000_000  # nodes of all payoffs, times the kinks examined
@@ -28,11 +31,11 @@ def may_have_ridge(game: Game) -> bool:
     nodes = walk(payoffs)
     used = [payoff for payoff in payoffs if isinstance(payoff, Node)]
     used += [child for node in nodes for child in node.children if not _is_smoothed(child, node)]
-    kinks = list(dict.fromkeys(filter(_is_kink, used)))
+    kinks = [node for node in dict.fromkeys(used) if _is_kink(node, game)]
     slopes = walk(slope for player in game.players for slope in player.gradient) if kinks else []
     if not any(node.op == "step" or (node.op == "pow" and node.data < 0) for node in slopes):
         return False  # No kink is in a player's own action.
-    box = {symbol: side for player in game.players for symbol, side in player.actions.box.items()}
+    box = game_box(game)
     ranges, work = Ranges(box, edges=True), 0
     for kink in kinks:
         with suppress(DomainError):
@@ -44,9 +47,24 @@ def may_have_ridge(game: Game) -> bool:
     return False
 
 
-def _is_kink(node: Node) -> bool:
-    is_cusp = node.op == "pow" and 0 < node.data < 1 and not is_affine(node.args[0])
-    return not node.constant and (is_cusp or node.op in ("abs", "max", "min"))
+def _is_kink(node: Node, game: Game) -> bool:
+    if node.constant or node.op != "pow":
+        return not node.constant and node.op in ("abs", "max", "min")
+    if is_affine(node.args[0]):
+        return 0 < node.data <= HALF and _may_vanish_on_a_curve(node.args[0], game)
+    return 0 < node.data < 1
+
+
+def _may_vanish_on_a_curve(base: Node, game: Game) -> bool:
+    owners = dict.fromkeys(game.action_sets[symbol] for symbol in variables(base))
+    if all(actions.shape != "curved" for actions in owners):
+        return False
+
+    def is_clear(cell: Box) -> bool:
+        return Ranges(cell)(base).low > 0 or any(actions.misses(cell) for actions in owners)
+
+    box = {symbol: side for actions in owners for symbol, side in actions.box.items()}
+    return not holds_on(box, is_clear, affordable(CELLS, base, *box))
 
 
 def _is_smoothed(kink: Node, parent: Node) -> bool:

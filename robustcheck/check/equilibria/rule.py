@@ -1,42 +1,23 @@
 """The rule for certificates of kind "equilibria": each listed one exists, and no robust one is missing."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from robustcheck.check.certificate import NOTE, require
+from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import derive_entry
 from robustcheck.check.equilibria.field import once_per_game
+from robustcheck.check.equilibria.gaps import note_on_gaps
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.games.point import located_at
 from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.documents import Document, choice, mapping, table, text
+from robustcheck.models.documents import Document, choice, table
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Profile
 from robustcheck.models.games.norms import read_norm
 
 ARGUMENTS = ("vertices", "monotone", "cornerless")
-NUMERAL = re.compile(r"[-+./0-9e]+")
-# What a search may say that it left out. None of it is a claim.
-GAPS = {
-    "time": "The time budget ran out; raise it with --budget.",
-    "limit": "The list was cut at its limit; raise it with --limit.",
-    "curved": "An action set is curved: its corners and apexes were searched numerically, and some may be missed.",
-    "vertices": "An action set has too many vertices to go through.",
-    "doubt": "At some vertex that could not be ruled out, a payoff has a kink or an infinite slope, or a sign "
-    "could not be decided; `robustcheck certify --at` there gives the cause.",
-    "kink": "A payoff has a kink, at which a point may be held firm without being a vertex. The theory needs a "
-    "gradient, so such points are not listed; a variable for each piece, with linear constraints, removes the kink.",
-    "close": "Some robust equilibria agree to 20 digits, and only one of them is listed.",
-    "skipped": "Equilibria that are not robust were not searched for.",
-    "large": "Mixed and non-strict equilibria, which are never robust, were not searched for in a game this large.",
-    "sampled": "Equilibria that are not robust come from a numerical search, which may miss some.",
-    "partial": "A continuum has too many corners to list, so only a part of it is shown.",
-    "curve": "Many solutions seem to lie on one curved continuum, and a single point of it is listed.",
-    "unproved": "Some numerical solutions could not be proved, and are not listed.",
-}
 
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
@@ -61,22 +42,11 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
             require(any(is_cornerless(p.actions) for p in game.players), "every action set may have a corner")
         else:
             _by_vertices(game, [entry for entry in entries if entry["verdict"] == "robust"])
-    for point in (*witness.get("doubtful", ()), *witness.get("unproved", ())):
-        _require_shown(game, point)
-    if gaps := [GAPS[choice(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]:
-        claims[NOTE] = " ".join(gaps)
-    return claims | {"equilibria": entries}
+    return claims | note_on_gaps(game, witness) | {"equilibria": entries}
 
 
 def _key(point: Document) -> tuple[str, ...]:
     return tuple(point.values())
-
-
-def _require_shown(game: Any, point: Any) -> None:
-    """A point that is printed but claims nothing may hold no words of its own."""
-    names = {name for own in game.variable_names for name in own}
-    for name, value in mapping(point, "a point of the witness").items():
-        require(name in names and NUMERAL.fullmatch(text(value, name)), "a point of the witness is malformed")
 
 
 def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:
@@ -89,6 +59,7 @@ def _by_monotonicity(game: Any, entries: Sequence[Document]) -> bool:
 
 
 def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
+    """Over polytopes a robust equilibrium is a vertex, so the robust vertices must be exactly those listed."""
     found: Sequence[Any]
     profiles: Iterable[Profile]
     if game.kind == "finite":
@@ -103,7 +74,6 @@ def _by_vertices(game: Any, robust: Sequence[Document]) -> None:
                 break
         found, profiles = census.robust, census.robust
         require(not census.doubts, f"a vertex is not settled: {census.doubts and census.doubts[0][1]}")
-        require(census.finished or len(found) > len(robust), "there are too many vertices to go through")
     listed = {_key(entry["point"]) for entry in robust}
     for profile in profiles:
         point = located_at(game, profile)["point"]

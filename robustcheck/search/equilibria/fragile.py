@@ -15,6 +15,7 @@ from robustcheck.search.equilibria.polish import FAILURES, Proved, accepted, fac
 from robustcheck.search.equilibria.starts import first_solution, solutions
 
 MAX_FAILURES = 30
+MAX_SPURIOUS = 60  # failed proofs next to a pole or a kink, past which such solutions are not tried
 MAX_SINGULAR = 4  # More degenerate solutions than this on one face are taken for a curved continuum.
 
 
@@ -37,6 +38,7 @@ class Collection:
         self.points: list[Proved] = []
         self.pieces: dict[Piece, Any] = {}  # each with its corners as floats
         self.unproved: list[Any] = []
+        self.spurious = 0
         self.singular: dict[Any, list[Proved]] = {}  # by face
         self.gaps: list[str] = []
         self.places = np.empty((0, sum(map(len, game.variable_names))))
@@ -75,6 +77,8 @@ class Collection:
 
     def _settle(self, problem: Problem, z: Any) -> None:
         formulas, x, key = formulas_of(self.game), z[: problem.count], None
+        if self.spurious >= MAX_SPURIOUS and not problem.is_balanced(z):
+            return
         with suppress(*FAILURES):
             if is_singular(face := face_at(formulas, problem, z)):
                 key = _key(face)
@@ -87,6 +91,8 @@ class Collection:
                 self.singular.setdefault(key, []).append(found)
         elif problem.is_balanced(z):
             self.unproved.append(x)
+        else:
+            self.spurious += 1
 
     def _is_in_piece(self, face: Face, x: Any) -> bool:
         """Whether a solution belongs to a polytope of equilibria, which is added if it is new."""

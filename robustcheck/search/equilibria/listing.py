@@ -10,12 +10,13 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
-from robustcheck.check.equilibria.census import advance, census_of
+from robustcheck.check.equilibria.census import TooManyVertices, advance, census_of
 from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
+from robustcheck.check.equilibria.work import TooMuchWork
 from robustcheck.check.games.point import located_at
 from robustcheck.models.documents import Document
 from robustcheck.search.equilibria.bimatrix import nash_pieces
@@ -158,20 +159,22 @@ def _formulas(job: Job) -> None:
 
 
 def _vertices(job: Job) -> None:
-    game = job.game
+    game, census = job.game, None
     try:
         census = census_of(game)
-    except FAILURES:
-        job.gap("vertices")
-        return
-    with suppress(*FAILURES):
         for done in advance(game, census):
             if job.progress:
                 job.progress(done)
             if not job.go_on(len(census.robust) - 1, share=0.9):
                 break
-    if not census.finished and "gaps" not in job.witness:
+    except TooMuchWork:
+        job.gap("work")
+    except TooManyVertices:
         job.gap("vertices")
+    except FAILURES:
+        job.gap("numbers")
+    if census is None:
+        return
     for count, profile in enumerate(census.robust):
         if count >= job.limit or (count >= DEVIATIONS and not job.go_on(count, share=1.5)):
             break
