@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from robustcheck.api.graphs import document_of, label, listed, roads_of
 from robustcheck.errors import InputError
 from robustcheck.models.documents import Document, plain
 from robustcheck.models.networks.atomic import CongestionGame, from_document
-from robustcheck.models.networks.conversion import document_of, label, listed, roads_of
 
 
 def congestion(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from robustcheck.models.networks.conversion import document_of, roads_of, trips_of
+from robustcheck.api.graphs import document_of, roads_of, trips_of
 from robustcheck.models.networks.network import Network
 from robustcheck.models.networks.reader import from_document
 

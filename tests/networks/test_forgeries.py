@@ -86,7 +86,7 @@ def test_flow_around_a_free_cycle_cannot_pass_for_an_equilibrium_flow():
 
 
 def test_the_work_that_ties_and_splits_can_cause_is_bounded(split, monkeypatch):
-    monkeypatch.setattr("robustcheck.check.networks.ties.MAX_LENGTH", 1)
+    monkeypatch.setattr("robustcheck.check.networks.cycles.MAX_LENGTH", 1)
     refused(split, "too many cycles")
     again = robustcheck.certify(split.model)
     assert (again.witness["ties"], again.verdict) == ([], "not-robust")

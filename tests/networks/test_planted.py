@@ -14,9 +14,10 @@ from flint import fmpq
 
 import robustcheck
 from robustcheck.check.certificate import issue
+from robustcheck.check.networks.cycles import Cycles
 from robustcheck.check.networks.flows import Enclosure, Flow
 from robustcheck.check.networks.splits import splitting_pairs
-from robustcheck.check.networks.ties import Cycles, closed_by
+from robustcheck.check.networks.ties import require_tied, varying_links
 from robustcheck.search.networks import witness
 from robustcheck.search.networks.costs import LinkCosts
 
@@ -95,22 +96,22 @@ class Planted:
         )
         cycles, origins, ties = Cycles(enclosure), list(model.origins), {}
         offered = [
-            (origin, closed_by(model.graph, enclosure.trees(origin)[0], link))
+            (origin, cycle)
             for origin, own in cycles.closing.items()
-            for link in own
+            for cycle in cycles.closed_by(origin, own)
         ]
         for (place, first), (other, second) in combinations(routing, 2):
             if place == other:
                 cycle = frozenset(first) - set(second), frozenset(second) - set(first)
                 offered.append((model.pairs[place].origin, cycle))
-        for link in {min(group) for group in cycles.group.values()}:
-            varying = cycles.varying(cycles.group[link])
-            inside = [swap for swap in offered if swap[1][0] | swap[1][1] <= cycles.group[link]]
+        for link in {min(group.links) for group in cycles.group.values()}:
+            varying = varying_links(model, group := cycles.group[link])
+            inside = [swap for swap in offered if swap[1][0] | swap[1][1] <= group.links]
             for _ in range(25):
                 size = draw.randint(0, min(3, len(inside), len(varying)))
                 swaps, pivots = draw.sample(inside, size), draw.sample(varying, size)
                 with suppress(robustcheck.InvalidCertificate):
-                    cycles.require_tied(link, swaps, pivots)
+                    require_tied(cycles, group, swaps, pivots)
                     ties[link] = [link, pivots, [[origins.index(o), *map(list, cycle)] for o, cycle in swaps]]
                     break
         stated = {"flow_scale": str(scale), "cost_scale": str(flow.cost_scale), "gap": str(flow.gap)}

@@ -7,8 +7,8 @@ See theorems/wardrop_enclosure.md.
 Flows and costs are whole numbers here: multiples of 1/flow_scale and 1/cost_scale.
 """
 
-import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -21,15 +21,15 @@ from robustcheck.formulas.printing import describe
 from robustcheck.models.networks.costs import cost_at
 from robustcheck.models.networks.graph import Tree
 from robustcheck.models.networks.network import Network
+from robustcheck.models.networks.work import Work
 
 MAX_DIGITS = 2000
 MAX_COST = fmpq(10) ** 300
 KEPT_NODES = 2_000_000  # in remembered trees, which bounds their memory
-_WHOLE = re.compile(f"[0-9]{{1,{MAX_DIGITS}}}")
 
 
 def whole(text: Any) -> int:
-    if not (isinstance(text, str) and _WHOLE.fullmatch(text)):
+    if not (isinstance(text, str) and len(text) <= MAX_DIGITS and text.isascii() and text.isdigit()):
         raise InvalidCertificate(f"expected a whole number in quotes, not {shorten(repr(text))}")
     return int(text)
 
@@ -38,6 +38,16 @@ def index(value: Any, count: int) -> int:
     if type(value) is not int or not 0 <= value < count:
         raise InvalidCertificate(f"there is no link or origin {shorten(repr(value))}")
     return value
+
+
+@lru_cache(maxsize=1 << 15)  # The search has just asked for the same values.
+def _scaled_cost(formula: Expr, amount: int, flow_scale: int, cost_scale: int) -> Interval:
+    low, high = cost_at(formula, fmpq(amount, flow_scale))
+    if high > MAX_COST:
+        raise InputError(
+            f"the cost {describe(formula)} exceeds the limit of 1e300 at flows that it may carry"
+        )
+    return Interval(low * cost_scale, high * cost_scale)
 
 
 class Bounds(NamedTuple):
@@ -61,21 +71,18 @@ class Flow:
         require(all(demand.q == 1 for demand in demands), "a demand is not a multiple of 1/flow_scale")
         self.demands = [int(demand.p) for demand in demands]
         self.total = sum(self.demands)
+        bits = max(self.total, flow_scale).bit_length()
+        Work("evaluating the costs").spend(3 * network.effort * (1 + bits // 512))  # at f, and at its bounds
         self.by_origin = {o: self._load(o, steps) for o, steps in zip(network.origins, loadings, strict=True)}
         self.links = [0] * len(network.costs)
         for carried in self.by_origin.values():
             for link, amount in carried.items():
                 self.links[link] += amount
-        self.costs = [self.cost(cost, amount) for cost, amount in zip(network.costs, self.links, strict=True)]
+        self.costs = [self._cost(link, amount) for link, amount in enumerate(self.links)]
         self.gap = self._gap()
 
-    def cost(self, formula: Expr, amount: int) -> Interval:
-        low, high = cost_at(formula, fmpq(amount, self.flow_scale))
-        if high > MAX_COST:
-            raise InputError(
-                f"the cost {describe(formula)} exceeds the limit of 1e300 at flows that it may carry"
-            )
-        return Interval(low * self.cost_scale, high * self.cost_scale)
+    def _cost(self, link: int, amount: int) -> Interval:
+        return _scaled_cost(self.network.costs[link], amount, self.flow_scale, self.cost_scale)
 
     def _load(self, origin: int, steps: Any) -> dict[int, int]:
         """Pull each destination's demand back to the origin, link by link.
@@ -119,7 +126,7 @@ class Flow:
         own, here = self.links[link], self.costs[link]
         if not (own <= amount <= self.total if upper else 0 <= amount <= own):
             return None
-        there = self.cost(self.network.costs[link], amount)
+        there = self._cost(link, amount)
         rise = there.low - here.high if upper else here.low - there.high
         if amount != (self.total if upper else 0) and rise * abs(amount - own) <= gap:
             return None
@@ -139,7 +146,7 @@ class Enclosure:
             if low is None or high is None or stated.least_cost > low or stated.most_cost < high:
                 name = shorten(flow.network.graph.link_name(link))
                 raise InvalidCertificate(f"the bounds on link {link} ({name}) do not follow from the gap")
-        self.flow, self.bounds = flow, bounds
+        self.network, self.flow, self.bounds = flow.network, flow, bounds
         self.lower, self.upper = [link.least_cost for link in bounds], [link.most_cost for link in bounds]
         self.widths = [link.most_cost - link.least_cost for link in bounds]
         self._trees: dict[int, tuple[Tree, Tree]] = {}
@@ -148,7 +155,7 @@ class Enclosure:
         """The cheapest routes from an origin at the lower costs and at the upper costs."""
         if origin in self._trees:
             return self._trees[origin]
-        graph = self.flow.network.graph
+        graph = self.network.graph
         low = graph.tree(origin, self.lower)
         found = low, graph.tree(origin, self.upper) if any(self.widths) else low
         if len(self._trees) * len(graph.nodes) < KEPT_NODES:

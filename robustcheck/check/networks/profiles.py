@@ -12,10 +12,13 @@ from math import lcm
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO
+from robustcheck.formulas.intervals import Interval
 from robustcheck.models.networks.atomic import CongestionGame
-from robustcheck.models.networks.costs import cost_at
+from robustcheck.models.networks.costs import cost_at, effort
+from robustcheck.models.networks.work import Work
 
 Region = list[tuple[int, ...]]  # the numbers of each player's remaining routes
+PAUSE = 20_000  # steps of work between two reports from within one region
 
 
 def walk_profiles(game: CongestionGame) -> Iterator[tuple[float, list[Sequence[int]]]]:
@@ -29,7 +32,9 @@ def walk_profiles(game: CongestionGame) -> Iterator[tuple[float, list[Sequence[i
     pending, done = [([tuple(range(len(own))) for own in pruning.routes], 1.0)], 0.0
     while pending:
         region, share = pending.pop()
-        if not pruning.narrow(region):
+        for _ in pruning.narrow(region):
+            yield done, []
+        if not all(region):
             done += share
         elif free := [player for player, options in enumerate(region) if len(options) > 1]:
             player = min(free, key=lambda player: (len(region[player]), -pruning.weights[player]))
@@ -50,18 +55,23 @@ class _Pruning:
         self.weights = [int(traveller.weight * unit) for traveller in game.travellers]
         self.routes = [list(map(frozenset, traveller.routes)) for traveller in game.travellers]
         self.links = [frozenset().union(*own) for own in self.routes]
-        self.price = cache(lambda link, load: cost_at(game.costs[link], fmpq(load, unit)))
-        self.size = len(game.costs)
+        self.sizes = [sum(map(len, own)) for own in self.routes]
+        self.costs, self.unit, self.work = game.costs, unit, Work("going through the players' routes")
+        self.price = cache(self._price)
+
+    def _price(self, link: int, load: int) -> Interval:
+        self.work.spend(effort(self.costs[link]) * (1 + load.bit_length() // 512))
+        return cost_at(self.costs[link], fmpq(load, self.unit))
 
     def _span(self, player: int, options: Sequence[int]) -> tuple[frozenset[int], frozenset[int]]:
         """The links on all of these routes, and those on any."""
         first, *rest = (self.routes[player][k] for k in options)
         return first.intersection(*rest), first.union(*rest)
 
-    def narrow(self, region: Region) -> bool:
-        """Drop routes until no more can be dropped; False if a player is left with none."""
+    def narrow(self, region: Region) -> Iterator[None]:
+        """Drop routes until no more can be dropped, or a player is left with none. Yields now and then."""
         spans = [self._span(player, options) for player, options in enumerate(region)]
-        least, most = [0] * self.size, [0] * self.size
+        least, most = [0] * len(self.costs), [0] * len(self.costs)
 
         def count(player: int, sign: int) -> None:
             for loads, links in zip((least, most), spans[player], strict=True):
@@ -70,17 +80,21 @@ class _Pruning:
 
         for player in range(len(region)):
             count(player, 1)
-        player = quiet = 0
+        player = quiet = steps = 0
         while quiet < len(region):
+            self.work.spend(visit := (2 + len(region[player])) * self.sizes[player])
+            if (steps := steps + visit) > PAUSE:
+                steps = 0
+                yield
             count(player, -1)
             kept = self._kept(player, region[player], least, most)
             if not kept:
-                return False
+                region[player] = kept
+                return
             quiet = quiet + 1 if kept == region[player] else 1
             region[player], spans[player] = kept, self._span(player, kept)
             count(player, 1)
             player = (player + 1) % len(region)
-        return True
 
     def _kept(
         self, player: int, options: Sequence[int], least: list[int], most: list[int]

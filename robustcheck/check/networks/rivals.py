@@ -2,6 +2,7 @@
 
 A rival of the best route joins it for the last time at some node v. The least extra cost of any rival is
 therefore the least, over the route's nodes v, of the cheapest other way into v.
+See theorems/wardrop_enclosure.md, section 3.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,9 @@ from typing import NamedTuple
 
 from robustcheck.check.networks.flows import Enclosure
 from robustcheck.models.networks.graph import Graph, Tree
+from robustcheck.models.networks.work import Work
+
+Lead = int | float  # The only float is infinity, where there is no rival.
 
 
 class Choice(NamedTuple):
@@ -18,83 +22,77 @@ class Choice(NamedTuple):
 
     least_cost: int
     most_cost: int
-    least_gap: int | float  # the only float is infinity, for a pair with one route
-    most_gap: int | float
+    least_gap: Lead
+    most_gap: Lead
 
 
 def choices(enclosure: Enclosure) -> list[Choice]:
     """The choice of each pair, given bounds on each link's equilibrium cost."""
-    network, found = enclosure.flow.network, {}
-    graph, nothing = network.graph, [0] * len(enclosure.widths)
+    network, work, found = enclosure.network, Work("finding the second-best routes"), {}
     for origin, places in network.origins.items():
-        ends = [network.pairs[place].destination for place in places]
+        ends = network.destinations(origin)
         low, high = enclosure.trees(origin)
-        least = most = leads(graph, low, enclosure.lower, enclosure.widths, ends)
+        least = most = Rivals(network.graph, low, enclosure.lower, work).leads(ends, enclosure.widths)
         if high is not low:
-            most = leads(graph, high, enclosure.upper, nothing, ends)
+            most = Rivals(network.graph, high, enclosure.upper, work).leads(ends)
         for place, end in zip(places, ends, strict=True):
-            spread = high.cost[end] - low.cost[end]
-            found[place] = Choice(
-                low.cost[end],
-                high.cost[end],
-                max(least[end], 0),
-                most[end] + spread if most[end] < inf else inf,
-            )
+            most_gap = most[end] + high.cost[end] - low.cost[end] if most[end] < inf else inf
+            found[place] = Choice(low.cost[end], high.cost[end], max(least[end], 0), most_gap)
     return [found[place] for place in range(len(network.pairs))]
 
 
-def leads(
-    graph: Graph, tree: Tree, costs: Sequence[int], widths: Sequence[int], ends: Sequence[int]
-) -> dict[int, int | float]:
-    """Per end, a lead of its route in the tree over all others, even if that route costs `widths` more."""
-    origin, spans = next(iter(tree.last)), _spans(graph, tree)
-    lead: dict[int, int | float] = {origin: inf}
-    width = {origin: 0}
-    for node in ends:
-        trail = []
-        while node not in lead:
-            trail.append(node)
-            node = graph.tails[tree.last[node]]
-        for after in reversed(trail):
-            width[after] = width[node] + widths[tree.last[after]]
-            extra = _detour(graph, tree, costs, spans, after)
-            lead[after] = lead[node] if extra is None else min(lead[node], extra - width[after])
-            node = after
-    return lead
+class Rivals:
+    """The routes that compete with those of `tree`, which are cheapest at `costs`."""
 
+    def __init__(self, graph: Graph, tree: Tree, costs: Sequence[int], work: Work) -> None:
+        self._graph, self._tree, self._costs, self._work = graph, tree, costs, work
+        self._order = {node: place for place, node in enumerate(tree.last)}  # rises along each route
 
-def _spans(graph: Graph, tree: Tree) -> dict[int, range]:
-    """Number the nodes so that each has the first of a range of numbers, and its descendants the rest."""
-    origin, *others = tree.last
-    size = dict.fromkeys(tree.last, 1)
-    for node in reversed(others):
-        size[graph.tails[tree.last[node]]] += size[node]
-    spans, free = {origin: range(size[origin])}, {origin: 1}
-    for node in others:
-        parent = graph.tails[tree.last[node]]
-        start = free[parent]
-        free[parent], free[node], spans[node] = (
-            start + size[node],
-            start + 1,
-            range(start, start + size[node]),
-        )
-    return spans
+    def leads(self, ends: Sequence[int], widths: Sequence[int] = (), most: Lead = inf) -> dict[int, Lead]:
+        """Per end, a lead of its route in the tree over all others, even if its links cost `widths` more.
 
+        Without widths it is the exact lead. None is given as more than `most`.
+        """
+        tails, last = self._graph.tails, self._tree.last
+        origin = next(iter(last))
+        lead, width = {origin: most}, {origin: 0}
+        for node in ends:
+            trail = []
+            while node not in lead:
+                trail.append(node)
+                node = tails[last[node]]
+            for after in reversed(trail):
+                width[after] = width[node] + widths[last[after]] if widths else 0
+                lead[after] = self._detour(after, -width[after], lead[node])
+                node = after
+        return lead
 
-def _detour(graph: Graph, tree: Tree, costs: Sequence[int], spans: dict[int, range], goal: int) -> int | None:
-    """The least extra cost of a route to `goal` that ends with another link than the tree's, if one exists.
+    def _detour(self, goal: int, start: int, most: Lead) -> Lead:
+        """`start` plus the least extra cost of a route to `goal` that ends with another link than the tree's;
+        or `most`, if that is less.
 
-    Searches backwards, never through `goal`, until it meets a node whose own best route avoids `goal`.
-    """
-    cost, below, own = tree.cost, spans[goal], tree.last[goal]
-    queue, done = [(0, goal)], set()
-    while queue:
-        extra, node = heappop(queue)
-        if spans[node].start not in below:
-            return extra
-        if node not in done:
+        Searches backwards, never through `goal`, for a node whose own best route avoids `goal`.
+        """
+        graph, costs, order, (cost, last) = self._graph, self._costs, self._order, self._tree
+        queue, done, steps = [(start, goal)], set(), 0
+        while queue and queue[0][0] < most:
+            extra, node = heappop(queue)
+            if node in done:
+                continue
             done.add(node)
+            steps += len(graph.entering[node])
             for link, tail in graph.entering[node]:
-                if link != own and tail in cost and (tail not in graph.zones or tree.last[tail] < 0):
-                    heappush(queue, (extra + cost[tail] + costs[link] - cost[node], tail))
-    return None
+                if tail in done or link == last[goal] or tail not in cost:
+                    continue
+                further = extra + cost[tail] + costs[link] - cost[node]
+                if further < most and (tail not in graph.zones or last[tail] < 0):
+                    # Go back along the tail's best route. Those of the `done` nodes all pass through `goal`.
+                    above = tail
+                    while order[above] > order[goal] and above not in done:
+                        above, steps = graph.tails[last[above]], steps + 1
+                    if above in done:
+                        heappush(queue, (further, tail))
+                    else:
+                        most = further
+        self._work.spend(steps)
+        return most

@@ -5,7 +5,7 @@ is. That is Theorem 1 of "Robust Equilibria in Continuous Games", on the simplic
 """
 
 from collections.abc import Sequence
-from math import inf
+from math import gcd, inf
 from typing import Any
 
 from flint import fmpq
@@ -28,6 +28,11 @@ _REASONS = {
 
 
 def derive(model: Any, question: Document, witness: Document) -> Document:
+    """The model's costs are continuous, nonnegative and nondecreasing, so all equilibria have the same costs.
+
+    A feasible flow with a small gap encloses those (`flows`), which bounds each pair's gap (`rivals`). Bounds
+    cannot show that a gap is 0; `ties` and `splits` can.
+    """
     require(isinstance(model, Network), "a network certificate needs a [network] model")
     table(question, "question")
     witness = table(witness, "witness", WITNESS)
@@ -42,12 +47,13 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
     tied |= {split["pairs"][0] for split in splits if len(split["pairs"]) == 1}
     pairs = [_pair(flow, place, choice, place in tied) for place, choice in enumerate(found)]
     verdicts = {pair["verdict"] for pair in pairs}
-    verdict = "not-robust" if splits or "not-robust" in verdicts else max(verdicts, key="undecided".__eq__)
+    refuted = splits or "not-robust" in verdicts
+    verdict = "not-robust" if refuted else "undecided" if "undecided" in verdicts else "robust"
     spent = sum(link.least_cost * amount for link, amount in zip(bounds, flow.links, strict=True))
     return {
         "verdict": verdict,
         NOTE: _REASONS[verdict],
-        "gap": _cost(flow, min(choice.least_gap for choice in found)),
+        "gap": _text(min(choice.least_gap for choice in found), flow.cost_scale),
         "relative_gap": str(rounded(fmpq(gap, spent), True, 3)) if spent else "inf" if gap else "0",
         "splits": splits,
         "links": _links(flow, bounds),
@@ -67,8 +73,12 @@ def _splits(links: Any, enclosure: Enclosure) -> list[Document]:
     return found
 
 
-def _cost(flow: Flow, value: int | float) -> str:
-    return "inf" if value == inf else str(fmpq(int(value), flow.cost_scale))
+def _text(amount: Any, scale: int) -> str:
+    """A whole number of units, or infinity, as a fraction in lowest terms."""
+    if amount == inf:
+        return "inf"
+    common = gcd(amount, scale)
+    return f"{amount // common}" if common == scale else f"{amount // common}/{scale // common}"
 
 
 def _links(flow: Flow, bounds: Sequence[Bounds]) -> list[Document]:
@@ -77,9 +87,9 @@ def _links(flow: Flow, bounds: Sequence[Bounds]) -> list[Document]:
         {
             "from": graph.nodes[tail],
             "to": graph.nodes[head],
-            "cost": [_cost(flow, link.least_cost), _cost(flow, link.most_cost)],
-            "flow": str(fmpq(amount, flow.flow_scale)),
-            "flow_bounds": [str(fmpq(end, flow.flow_scale)) for end in (link.least_flow, link.most_flow)],
+            "cost": [_text(end, flow.cost_scale) for end in (link.least_cost, link.most_cost)],
+            "flow": _text(amount, flow.flow_scale),
+            "flow_bounds": [_text(end, flow.flow_scale) for end in (link.least_flow, link.most_flow)],
         }
         for tail, head, link, amount in zip(graph.tails, graph.heads, bounds, flow.links, strict=True)
     ]
@@ -92,7 +102,7 @@ def _pair(flow: Flow, place: int, choice: Choice, tied: bool) -> Document:
         "origin": nodes[pair.origin],
         "destination": nodes[pair.destination],
         "verdict": "robust" if choice.least_gap > 0 else "undecided" if most_gap else "not-robust",
-        "gap": _cost(flow, choice.least_gap),
-        "gap_upper": _cost(flow, most_gap),
-        "cost": [_cost(flow, choice.least_cost), _cost(flow, choice.most_cost)],
+        "gap": _text(choice.least_gap, flow.cost_scale),
+        "gap_upper": _text(most_gap, flow.cost_scale),
+        "cost": [_text(choice.least_cost, flow.cost_scale), _text(choice.most_cost, flow.cost_scale)],
     }

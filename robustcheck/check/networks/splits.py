@@ -2,6 +2,7 @@
 
 If every pair had a single cheapest route, a link would carry the whole demand of the pairs that must use
 it, plus the whole demands of some that may. An enclosure of its flow without such a sum refutes that.
+See theorems/wardrop_enclosure.md, section 5.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from math import gcd
 from robustcheck.check.networks.flows import Enclosure
 
 MAX_SPLITS = 16  # links in one witness
-MAX_SUMS = 1 << 20  # listed for one link, in all
+MAX_SUMS = 1 << 20  # listed for one link, in all; a long sum counts once per 1,024 bits
 
 
 def splitting_pairs(enclosure: Enclosure, link: int) -> list[int] | None:
@@ -23,7 +24,7 @@ def splitting_pairs(enclosure: Enclosure, link: int) -> list[int] | None:
 
 def _users(enclosure: Enclosure, link: int) -> tuple[int, list[int]]:
     """The demand whose every cheapest route takes the link, and the other pairs that could take it."""
-    network, graph, lower = enclosure.flow.network, enclosure.flow.network.graph, enclosure.lower
+    network, graph, lower = enclosure.network, enclosure.network.graph, enclosure.lower
     onward, tail = graph.tree(graph.heads[link], lower).cost, graph.tails[link]
     certain, optional = 0, []
     for origin, places in network.origins.items():
@@ -42,13 +43,15 @@ def _users(enclosure: Enclosure, link: int) -> tuple[int, list[int]]:
 
 def may_sum_to(amounts: Sequence[int], low: int, high: int) -> bool:
     """False only if no subset of `amounts` has a sum from `low` to `high`."""
-    step, rest = gcd(*amounts), sum(amounts)
-    if step and high // step * step < low:
+    step = gcd(*amounts) or 1
+    amounts, low, high = [amount // step for amount in amounts], -(-low // step), high // step
+    if high < low:
         return False
-    sums, listed = {0}, 0
+    sums, listed, rest = {0}, 0, sum(amounts)
+    length = 1 + rest.bit_length() // 1024
     for amount in sorted(amounts, reverse=True):
         rest -= amount
         sums = {new for old in sums for new in (old, old + amount) if low - rest <= new <= high}
-        if (listed := listed + len(sums)) > MAX_SUMS:
+        if (listed := listed + length * len(sums)) > MAX_SUMS:
             return True
     return any(low <= value <= high for value in sums)

@@ -133,12 +133,13 @@ def _count(roads: Roads, source: Any, place: str, most: int) -> int:
 def _routes(roads: Roads, origin: int, destination: int, weight: fmpq, most: int | None) -> list[Route]:
     """All routes, or the first `most`, in order of what they cost a player who is alone on them."""
     # Ends are rounded, so that the order does not depend on how tightly an irrational cost is enclosed.
+    roads.work.spend(roads.effort * (1 + weight.height_bits() // 512) + len(roads.costs))
     alone = [
         low if low == high else rounded(high, True, 12)
         for low, high in (cost_at(c, weight) for c in roads.costs)
     ]
     too_many = not most and roads.graph.least_route_count(origin, destination, alone) > MAX_ROUTES
-    ranked = roads.graph.routes(origin, destination, alone)
+    ranked = roads.graph.routes(origin, destination, alone, roads.work)
     if too_many or len(routes := list(islice(ranked, most or MAX_ROUTES + 1))) > MAX_ROUTES:
         ends = " to ".join(shorten(roads.graph.nodes[node]) for node in (origin, destination))
         raise InputError(
@@ -176,7 +177,7 @@ def _players(
                 )
     for link, present in users.items():
         with located(f"congestion.links[{link}]"):
-            costs = expected_costs(roads.costs[link], present)
+            costs = expected_costs(roads.costs[link], present, roads.work)
         expected.update(((player, link), cost) for player, cost in zip(chances[link], costs, strict=True))
     for player, (traveller, own) in enumerate(zip(travellers, shares, strict=True)):
         values = [-total(expected[player, link] for link in route) for route in traveller.routes]

@@ -1,19 +1,23 @@
 """Link costs: formulas in the link's own flow x."""
 
+from collections.abc import Callable
+
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import ZERO, Expr, Node, variable
-from robustcheck.formulas.intervals import Interval, Ranges, holds_on
+from robustcheck.formulas.expression import ZERO, Expr, Node, variable, walk
+from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
 from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, approximate, sign
+from robustcheck.models.networks.work import Work
 
 FLOW = variable("x")
 PRECISION = 128
 MAX_DEGREE = 12  # of a cost that is treated as a polynomial
 CELLS = 4000  # of the bisection that proves one cost monotone
+TERM = 16  # steps of work to evaluate one operand of a formula
 
 
 def cost_at(cost: Expr, flow: fmpq) -> Interval:
@@ -23,6 +27,11 @@ def cost_at(cost: Expr, flow: fmpq) -> Interval:
     precision = max(PRECISION, flow.height_bits())
     low, high = Ranges({FLOW: Interval(flow, flow)}, precision)(cost)
     return Interval(max(low, ZERO), high)
+
+
+def effort(cost: Expr) -> int:
+    """The steps of work that one evaluation takes."""
+    return TERM * sum(len(node.args) for node in walk([cost]))
 
 
 def _plainly_admissible(cost: Expr) -> bool:
@@ -44,15 +53,25 @@ def _plainly_admissible(cost: Expr) -> bool:
     return False
 
 
-def _never_negative(slope: Expr, most: fmpq) -> bool:
+def _holds(formula: Expr, test: Callable[[Interval], bool], most: fmpq, work: Work, edges: bool) -> bool:
+    """Whether the formula's range passes the test on each cell of some bisection of [0, most]."""
+    steps = effort(formula)
+
+    def passes(cell: Box) -> bool:
+        work.spend(steps)
+        return test(Ranges(cell, edges=edges)(formula))
+
+    return holds_on({FLOW: Interval(ZERO, most)}, passes, CELLS)
+
+
+def _never_negative(slope: Expr, most: fmpq, work: Work) -> bool:
     """A polynomial is decided by its roots, since intervals cannot see past a zero that it only touches."""
     if (polynomial := univariate(slope, MAX_DEGREE)) is not None:
         return not polynomial or never_positive(-polynomial, ZERO, most)
-    box = {FLOW: Interval(ZERO, most)}
-    return holds_on(box, lambda cell: Ranges(cell, edges=True)(slope).low >= 0, CELLS)
+    return _holds(slope, lambda found: found.low >= 0, most, work, edges=True)
 
 
-def require_admissible(cost: Expr, most: fmpq) -> None:
+def require_admissible(cost: Expr, most: fmpq, work: Work) -> None:
     """Prove that a cost is continuous, nonnegative and nondecreasing for flows from 0 to `most`.
 
     A formula is continuous wherever it is defined, so it is enough that it is defined throughout, starts
@@ -60,14 +79,14 @@ def require_admissible(cost: Expr, most: fmpq) -> None:
     """
     if _plainly_admissible(cost):
         return
-    box, named = {FLOW: Interval(ZERO, most)}, f"the cost {describe(cost)}"
+    named = f"the cost {describe(cost)}"
     span = f"for flows x from 0 to the total demand, {approximate(most)}"
-    if not holds_on(box, lambda cell: Ranges(cell)(cost).bounded, CELLS):
+    if not _holds(cost, lambda found: found.bounded, most, work, edges=False):
         raise DomainError(f"{named} is not provably defined and finite {span}")
     try:
         if sign(Evaluation({FLOW: ZERO})(cost)) < 0:
             raise InputError(f"{named} is negative at x = 0; costs must be nonnegative")
     except Undecided:
         raise InputError(f"{named} is not provably nonnegative at x = 0") from None
-    if not _never_negative(derivative(cost, FLOW), most):
+    if not _never_negative(derivative(cost, FLOW), most, work):
         raise InputError(f"{named} is not provably nondecreasing {span}")

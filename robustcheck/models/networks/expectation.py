@@ -4,9 +4,9 @@ Averaging over one more player turns a function g of the load into g(l) + p·(g(
 players shares that work between them, so the formulas stay far smaller than a payoff tensor.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import comb, lcm
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from flint import fmpq
 
@@ -14,7 +14,8 @@ from robustcheck.errors import InputError
 from robustcheck.formulas.expression import ZERO, Expr, linear
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.models.networks.costs import FLOW, MAX_DEGREE
+from robustcheck.models.networks.costs import FLOW, MAX_DEGREE, effort
+from robustcheck.models.networks.work import Work
 
 T = TypeVar("T")
 MAX_LOADS = 2000  # different loads on a link whose cost is no polynomial
@@ -22,7 +23,7 @@ MAX_TERMS = 2_000_000  # of all links, as `terms` counts them
 
 
 class User(NamedTuple):
-    weight: fmpq
+    weight: Any  # a rational, or for tables a whole number of units
     chance: Expr
 
 
@@ -30,10 +31,10 @@ def terms(cost: Expr, users: Sequence[User]) -> int:
     """About how many times `expected_costs` averages one coefficient or one tabled value."""
     if (monomials := expand(cost, MAX_DEGREE)) is not None:
         return len(users) * len(users).bit_length() * max(map(len, monomials), default=0)
-    return 2 * len(users) * len(_loads(users))
+    return 2 * len(users) * len(_loads(_in_units(users)[1]))
 
 
-def expected_costs(cost: Expr, users: Sequence[User]) -> list[Expr]:
+def expected_costs(cost: Expr, users: Sequence[User], work: Work) -> list[Expr]:
     """For each user, the expected cost at its own weight plus the weights of the others who come."""
     if (monomials := expand(cost, MAX_DEGREE)) is not None:
         degree = max(map(len, monomials), default=0)
@@ -43,8 +44,11 @@ def expected_costs(cost: Expr, users: Sequence[User]) -> list[Expr]:
         return [
             linear((user.weight**k, c) for k, c in enumerate(g)) for user, g in zip(users, found, strict=True)
         ]
-    table = {load: Evaluation({FLOW: load})(cost) for load in _loads(users)}
-    return [g[user.weight] for user, g in zip(users, _each(table, users, _averaged_table), strict=True)]
+    unit, whole = _in_units(users)
+    loads = _loads(whole)
+    work.spend(len(loads) * effort(cost) * (1 + max(loads).bit_length() // 512))
+    table = {load: Evaluation({FLOW: fmpq(load, unit)})(cost) for load in loads}
+    return [g[user.weight] for user, g in zip(whole, _each(table, whole, _averaged_table), strict=True)]
 
 
 def _each(g: T, users: Sequence[User], averaged: Callable[[T, Sequence[User], Sequence[User]], T]) -> list[T]:
@@ -67,24 +71,30 @@ def _averaged_polynomial(g: list[Expr], others: Sequence[User], _: Sequence[User
     return g
 
 
-def _averaged_table(g: dict[fmpq, Expr], others: Sequence[User], rest: Sequence[User]) -> dict[fmpq, Expr]:
+def _averaged_table(g: dict[int, Expr], others: Sequence[User], rest: Sequence[User]) -> dict[int, Expr]:
     """g is given by its value at each load that the users yet to be averaged over can make."""
-    for place, (weight, chance) in enumerate(others, 1):
-        g = {
-            load: g[load] + chance * (g[load + weight] - g[load]) for load in _loads([*others[place:], *rest])
-        }
+    needed = [_loads(rest)]
+    for user in reversed(others[1:]):
+        needed.append(_loads([user], needed[-1]))
+    for weight, chance in others:
+        g = {load: g[load] + chance * (g[load + weight] - g[load]) for load in needed.pop()}
     return g
 
 
-def _loads(users: Sequence[User]) -> list[fmpq]:
+def _in_units(users: Sequence[User]) -> tuple[int, list[User]]:
+    """The weights' common denominator, and the users with their weights times that."""
     unit = lcm(*(int(user.weight.q) for user in users))
-    loads = {0}
+    return unit, [User(int(weight * unit), chance) for weight, chance in users]
+
+
+def _loads(users: Sequence[User], start: Iterable[int] = (0,)) -> set[int]:
+    """The sums of one of `start` and some users' weights."""
+    loads = set(start)
     for user in users:
-        weight = int(user.weight * unit)
-        loads |= {load + weight for load in loads}
+        loads |= {load + user.weight for load in loads}
         if len(loads) > MAX_LOADS:
             raise InputError(
                 f"the players' weights make more than {MAX_LOADS:,} different loads; "
                 "use a polynomial cost, or weights that are small multiples of one unit"
             )
-    return [fmpq(load, unit) for load in sorted(loads)]
+    return loads

@@ -9,6 +9,8 @@ from functools import cached_property
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
+from robustcheck.models.networks.work import Work
+
 Label = int | str
 Route = tuple[int, ...]  # links, from the origin on
 
@@ -66,7 +68,9 @@ class Graph:
             destination = self.tails[link]
         return tuple(reversed(links))
 
-    def routes(self, origin: int, destination: int, costs: Sequence[Any]) -> Iterator[Route]:
+    def routes(
+        self, origin: int, destination: int, costs: Sequence[Any], work: Work | None = None
+    ) -> Iterator[Route]:
         """Every route, cheapest first, at a polynomial cost each (Lawler's form of Yen's method)."""
         queue: list[tuple[Any, Route, int, frozenset[int]]] = []
 
@@ -74,6 +78,8 @@ class Graph:
             """The cheapest route that begins with `start` and goes on by no banned link."""
             behind = {link for passed in start for link, _ in self.entering[self.tails[passed]]}
             tree = self.tree(self.heads[start[-1]] if start else origin, costs, banned | behind)
+            if work:
+                work.spend(len(behind) + 8 * len(tree.cost))
             if destination in tree.cost:
                 route = start + self.route(tree, destination)
                 heappush(queue, (sum(costs[link] for link in route), route, len(start), banned))

@@ -30,6 +30,7 @@ class Network:
     costs: Sequence[Expr]
     pairs: Sequence[Pair]
     source: Document
+    effort: int  # the steps of work that evaluating every cost once takes
     kind = "network"
 
     def document(self) -> Document:
@@ -46,6 +47,10 @@ class Network:
         for place, pair in enumerate(self.pairs):
             found.setdefault(pair.origin, []).append(place)
         return found
+
+    def destinations(self, origin: int) -> list[int]:
+        """Those of the pairs in `origins[origin]`."""
+        return [self.pairs[place].destination for place in self.origins[origin]]
 
     def as_game(self, certificate: Any = None) -> "Game":
         """A formula game with a player per pair, share[i][k] for its route k, and v = −route cost.

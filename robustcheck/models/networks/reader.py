@@ -29,7 +29,8 @@ def from_document(document: Document) -> Network:
             pairs.append(Pair(*ends, amount))
     if not pairs:
         raise InputError("network.demand: there is no positive demand between two different nodes")
-    network = Network(text(top.get("title", ""), "title"), roads.graph, roads.costs, tuple(pairs), document)
+    title = text(top.get("title", ""), "title")
+    network = Network(title, roads.graph, roads.costs, tuple(pairs), top, roads.effort)
     roads.require_admissible(network.total_demand)
     roads.require_routes(pairs, "network.demand")
     return network

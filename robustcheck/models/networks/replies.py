@@ -24,8 +24,9 @@ def settled_profiles(
         loads = [ZERO] * len(costs)
         for weight, own, k in zip(weights, routes, chosen, strict=True):
             _add(loads, own[k], weight)
-        for _ in range(ROUNDS):
-            before = tuple(chosen)
+        visited = set[tuple[int, ...]]()
+        while (before := tuple(chosen)) not in visited and len(visited) < ROUNDS:
+            visited.add(before)
             for player, (weight, own) in enumerate(zip(weights, routes, strict=True)):
                 _add(loads, own[chosen[player]], -weight)
                 joined = {link: price(link, loads[link] + weight) for link in set().union(*own)}
@@ -33,11 +34,9 @@ def settled_profiles(
                 if min(paid) < paid[chosen[player]]:
                     chosen[player] = paid.index(min(paid))
                 _add(loads, own[chosen[player]], weight)
-            if tuple(chosen) == before:
-                if before not in seen:
-                    seen.add(before)
-                    yield before
-                break
+            if tuple(chosen) == before and before not in seen:
+                seen.add(before)
+                yield before
 
 
 def _add(loads: list[fmpq], route: Route, weight: fmpq) -> None:

@@ -12,8 +12,9 @@ from robustcheck.formulas.reals import to_float
 from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import literal, normal, parse
 from robustcheck.models.documents import Document, mapping, new_scope, number, rational
-from robustcheck.models.networks.costs import require_admissible
+from robustcheck.models.networks.costs import effort, require_admissible
 from robustcheck.models.networks.graph import Graph, Label
+from robustcheck.models.networks.work import Work
 
 OPTIONAL = ("cost", "zones", "positions")
 LINK_KEYS = ("from", "to", "cost")
@@ -31,7 +32,7 @@ class Roads:
     """The links of the table `section`. Messages name that table as `place`."""
 
     def __init__(self, document: Document, section: Document, place: str) -> None:
-        self.place = place
+        self.place, self.work, self.effort = place, Work("reading the network"), 0
         self.scope: Scope = new_scope(document)
         with located("x is the flow on a link"):
             self.scope.declare("x")({})
@@ -97,7 +98,10 @@ class Roads:
             raise InputError(f"{place}: the key '{missing[0]}' is missing")
         tail, head = self.node(fixed["from"], place, new=True), self.node(fixed["to"], place, new=True)
         with located(f"{place} ({shorten(fixed['from'])} → {shorten(fixed['to'])})"):
-            return tail, head, scalar(self._compiled(formula, tuple(values))(values))
+            cost = scalar(self._compiled(formula, tuple(values))(values))
+        self.work.spend(steps := effort(cost))
+        self.effort += steps
+        return tail, head, cost
 
     def _compiled(self, formula: Any, names: tuple[str, ...]) -> Compiled:
         if type(formula) not in (int, str):
@@ -124,21 +128,22 @@ class Roads:
             if cost not in seen:
                 seen.add(cost)
                 with located(f"{self.place}.links[{link}] ({shorten(self.graph.link_name(link))})"):
-                    require_admissible(cost, most)
+                    require_admissible(cost, most, self.work)
 
     def require_routes(self, trips: Iterable[Sequence[Any]], place: str) -> None:
-        """Each trip starts with an origin and a destination."""
+        """Each trip starts with an origin and a destination. Every later search from an origin is paid for here."""
         graph, wanted = self.graph, dict[int, list[int]]()
         for trip in trips:
             wanted.setdefault(trip[0], []).append(trip[1])
         for origin, destinations in wanted.items():
-            reached, pending = {origin}, [origin]
-            while pending:
-                for _, head in graph.leaving[pending.pop()]:
+            reached, passed = {origin}, [origin]
+            for node in passed:
+                for _, head in graph.leaving[node]:
                     if head not in reached:
                         reached.add(head)
                         if head not in graph.zones:
-                            pending.append(head)
+                            passed.append(head)
+            self.work.spend(2 * len(graph.nodes) + 4 * sum(len(graph.leaving[node]) for node in passed))
             if lost := [node for node in destinations if node not in reached]:
                 ends = f"from {shorten(graph.nodes[origin])} to {shorten(graph.nodes[lost[0]])}"
                 hint = "links are one-way" + (", and zones carry no through traffic" if graph.zones else "")

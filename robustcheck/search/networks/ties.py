@@ -5,9 +5,10 @@ from typing import Any
 
 from flint import nmod_mat
 
+from robustcheck.check.networks.cycles import Cycle, Cycles, Group
 from robustcheck.check.networks.flows import Enclosure
-from robustcheck.check.networks.ties import MAX_ENTRIES, MAX_SWAPS, Cycle, Cycles, Swap
-from robustcheck.errors import InvalidCertificate
+from robustcheck.check.networks.ties import MAX_ENTRIES, MAX_SWAPS, Swap, require_tied, varying_links
+from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.search.networks.solver import Assignment
 
 _PRIME = 2**61 - 1  # Independence modulo a prime implies independence.
@@ -17,35 +18,35 @@ def propose(enclosure: Enclosure, assignment: Assignment) -> list[Any]:
     """The `ties` of a witness: those that the checker accepts."""
     try:
         cycles = Cycles(enclosure)
-    except InvalidCertificate:  # There are more than the checker takes.
+    except (InvalidCertificate, Undecided):  # There are more than the checker takes.
         return []
     places = {origin: k for k, origin in enumerate(cycles.network.origins)}
     offered, found = _swaps(cycles, assignment), []
     widths = [link.most_flow - link.least_flow for link in enclosure.bounds]
-    for group in {id(group): group for group in cycles.group.values()}.values():
-        varying, swaps = sorted(cycles.varying(group), key=widths.__getitem__), offered.get(id(group), [])
-        swaps = swaps[: MAX_ENTRIES // (len(varying) + 1)]
+    for group in dict.fromkeys(cycles.group.values()):
+        varying = sorted(varying_links(cycles.network, group), key=widths.__getitem__)
+        swaps = offered.get(group, [])[: MAX_ENTRIES // (len(varying) + 1)]
         signs = _signs([cycle for _, cycle in swaps], varying)
         pivots = [varying[k] for k in _independent_columns(signs)]
         if len(pivots) <= MAX_SWAPS:
             swaps = [swaps[k] for k in _independent_columns(signs.transpose())]
             try:
-                cycles.require_tied(min(group), swaps, pivots)
-            except InvalidCertificate:
+                require_tied(cycles, group, swaps, pivots)
+            except (InvalidCertificate, Undecided):
                 continue
             listed = [[places[origin], *map(sorted, cycle)] for origin, cycle in swaps]
-            found.append([min(group), pivots, listed])
+            found.append([min(group.links), pivots, listed])
     return sorted(found)
 
 
-def _swaps(cycles: Cycles, assignment: Assignment) -> dict[int, list[Swap]]:
-    """By the identity of a group: its part of each difference between two used routes, busiest first."""
+def _swaps(cycles: Cycles, assignment: Assignment) -> dict[Group | None, list[Swap]]:
+    """Per group, its part of each difference between two used routes, busiest first."""
     rows, minor, _ = assignment.swaps()
-    found: dict[int, dict[Cycle, int]] = {}
+    found: dict[Group | None, dict[Cycle, int]] = {}
     for k in (-assignment.flows[minor]).argsort(kind="stable").tolist():
-        span, parts = slice(*rows.indptr[k : k + 2]), dict[int, tuple[list[int], list[int]]]()
+        span, parts = slice(*rows.indptr[k : k + 2]), dict[Group | None, tuple[list[int], list[int]]]()
         for link, sign in zip(rows.indices[span].tolist(), rows.data[span].tolist(), strict=True):
-            parts.setdefault(id(cycles.group.get(link)), ([], []))[sign < 0].append(link)
+            parts.setdefault(cycles.group.get(link), ([], []))[sign < 0].append(link)
         origin = cycles.network.pairs[assignment.pairs[minor[k]]].origin
         for group, (forward, backward) in parts.items():
             found.setdefault(group, {}).setdefault((frozenset(forward), frozenset(backward)), origin)
