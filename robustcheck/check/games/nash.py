@@ -71,7 +71,7 @@ def global_argument(player: Player, view: View, value: Evaluation, cells: int) -
     if view.cone.rays is not None and not view.cone.rays and not view.cone.lines:
         return "alone"
     with suppress(Undecided, DomainError):
-        own, level = value.restricted(payoff, symbols), value(payoff)
+        own, level = player.own_payoff(value), value(payoff)
         if is_concave(own, narrowed(own, actions.box), actions.directions, cells):
             return "concave"
         if len(symbols) == 1 and (gain := univariate(own - level)) is not None:

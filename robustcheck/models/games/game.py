@@ -35,6 +35,10 @@ class Player:
         """v_i, the payoff's gradient in the player's own variables."""
         return gradient(self.payoff, self.variables)
 
+    def own_payoff(self, value: Evaluation) -> Expr:
+        """The payoff as a function of the player's own variables, with the others' at a point."""
+        return value.restricted(self.payoff, self.variables)
+
 
 @dataclass(frozen=True, eq=False)
 class Game:

@@ -14,9 +14,8 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.compiler import integer
-from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ZERO, Expr, Node, total, variables
-from robustcheck.formulas.reals import dot, rounded
+from robustcheck.formulas.reals import rounded
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import Document, assignments, mapping, plain, table, text
 from robustcheck.models.games.game import Game, Player, Profile
@@ -181,9 +180,7 @@ def _players(
         expected.update(((player, link), cost) for player, cost in zip(chances[link], costs, strict=True))
     for player, (traveller, own) in enumerate(zip(travellers, shares, strict=True)):
         values = [-total(expected[player, link] for link in route) for route in traveller.routes]
-        change = changes.get(traveller.name, ZERO)
-        slopes = [value + slope for value, slope in zip(values, gradient(change, own), strict=True)]
-        yield route_player(traveller.name, own, dot(own, values) + change, slopes)
+        yield route_player(traveller.name, own, values, changes.get(traveller.name, ZERO))
 
 
 def _as_shares(point: Any, graph: Graph, travellers: Sequence[Traveller]) -> Document:

@@ -36,17 +36,20 @@ def terms(cost: Expr, users: Sequence[User]) -> int:
 
 def expected_costs(cost: Expr, users: Sequence[User], work: Work) -> list[Expr]:
     """For each user, the expected cost at its own weight plus the weights of the others who come."""
+    unit, whole = _in_units(users)
+    bits = max(unit, *(user.weight for user in whole)).bit_length()
     if (monomials := expand(cost, MAX_DEGREE)) is not None:
         degree = max(map(len, monomials), default=0)
+        # For short numbers, MAX_TERMS bounds the work.
+        work.spend(terms(cost, users) * degree * (bits * degree // 512) ** 2)
         found = _each(
             [monomials.get((FLOW,) * k, ZERO) for k in range(degree + 1)], users, _averaged_polynomial
         )
         return [
             linear((user.weight**k, c) for k, c in enumerate(g)) for user, g in zip(users, found, strict=True)
         ]
-    unit, whole = _in_units(users)
     loads = _loads(whole)
-    work.spend(len(loads) * effort(cost) * (1 + max(loads).bit_length() // 512))
+    work.spend(len(loads) * effort(cost) * (1 + bits // 512))
     table = {load: Evaluation({FLOW: fmpq(load, unit)})(cost) for load in loads}
     return [g[user.weight] for user, g in zip(whole, _each(table, whole, _averaged_table), strict=True)]
 

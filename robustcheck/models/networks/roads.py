@@ -1,6 +1,7 @@
 """Reads what nonatomic and atomic routing share: links with costs, zones and positions."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from flint import fmpq
@@ -40,6 +41,7 @@ class Roads:
         self._numbers: dict[str, int] = {}
         self._labels: list[Label] = []
         self._literals: dict[str, fmpq | None] = {}
+        self._effort = cache(effort)
         self._formulas: dict[tuple[Any, ...], Compiled] = {}
         links = rows(section["links"], f"{place}.links")
         if not 0 < len(links) <= MAX_LINKS:
@@ -99,7 +101,7 @@ class Roads:
         tail, head = self.node(fixed["from"], place, new=True), self.node(fixed["to"], place, new=True)
         with located(f"{place} ({shorten(fixed['from'])} → {shorten(fixed['to'])})"):
             cost = scalar(self._compiled(formula, tuple(values))(values))
-        self.work.spend(steps := effort(cost))
+        self.work.spend(steps := self._effort(cost))
         self.effort += steps
         return tail, head, cost
 

@@ -86,14 +86,14 @@ def _flows(
 
 
 def gradient_game(network: Network, choices: Choices, others: Sequence[fmpq] | None = None) -> Game:
-    """The game's gradients alone, for any costs. It has no payoffs and no document, so it only serves to
+    """The game's gradients alone, for any costs. It has no true payoffs and no document, so it only serves to
     simulate gradient feedback. `others` is the flow on each link of the pairs that are left out.
     """
     shares = declare_shares(scope := Scope(), list(choices.values()))
     flows = _flows(network, choices, shares, others)
     costs = {link: substitute([network.costs[link]], {FLOW: flow})[0] for link, flow in flows.items()}
     players = [
-        route_player(_name(network, place), own, ZERO, [-total(map(costs.__getitem__, r)) for r in routes])
+        route_player(_name(network, place), own, [-total(map(costs.__getitem__, r)) for r in routes])
         for (place, routes), own in zip(choices.items(), shares, strict=True)
     ]
     return Game(network.title, players, None, scope, {})

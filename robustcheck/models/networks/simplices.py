@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, total
+from robustcheck.formulas.reals import Evaluation, dot
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.games.action_sets import action_set
 from robustcheck.models.games.constraints import Comparison
@@ -16,23 +19,32 @@ Choices = Sequence[Sequence[Route]]  # each player's routes
 
 @dataclass(frozen=True, eq=False)
 class RoutePlayer(Player):
-    """A player whose gradient is known beforehand, so that no payoff needs differentiating."""
+    """Its payoff is Σ share × value + change, where the routes' `values` do not depend on its own shares.
 
-    slopes: Sequence[Expr]
+    So nothing needs to look through the values' long formulas for those shares.
+    """
 
-    @property
+    values: Sequence[Expr]
+    change: Expr
+
+    @cached_property
     def gradient(self) -> list[Expr]:
-        return list(self.slopes)
+        return [a + b for a, b in zip(self.values, gradient(self.change, self.variables), strict=True)]
+
+    def own_payoff(self, value: Evaluation) -> Expr:
+        return super().own_payoff(value) if self.change else dot(self.variables, map(value, self.values))
 
 
 def declare_shares(scope: Scope, choices: Choices) -> list[list[Node]]:
     return [scope.declare(f"{SHARE}[{i}][k] for k in range({len(own)})")({}) for i, own in enumerate(choices)]
 
 
-def route_player(name: str, shares: Sequence[Node], payoff: Expr, slopes: Sequence[Expr]) -> RoutePlayer:
+def route_player(
+    name: str, shares: Sequence[Node], values: Sequence[Expr], change: Expr = ZERO
+) -> RoutePlayer:
     comparisons = [Comparison(share, ">=", ZERO, f"{share.data} >= 0") for share in shares]
     comparisons.append(Comparison(total(shares), "==", ONE, "the shares of the routes sum to 1"))
-    return RoutePlayer(name, action_set(shares, comparisons), payoff, slopes)
+    return RoutePlayer(name, action_set(shares, comparisons), dot(shares, values) + change, values, change)
 
 
 def link_users(choices: Choices, shares: Sequence[Sequence[Node]]) -> dict[int, dict[int, Expr]]:
