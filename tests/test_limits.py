@@ -32,6 +32,15 @@ CASES = {
     "shared kink": (iterated("sin(f[i-1] + 1)*cos(f[i-1])", "abs(x - 1/2)", "1/2"), "kink"),
     "hidden power": (scalar("x*(exp(10^11*log(2)) - exp(10^11*log(3)))"), "^UNDECIDED"),
     "long radicands": (scalar("x*(sqrt(10^50000 + 1) - sqrt(10^50000 + 2))"), "^UNDECIDED"),
+    "tied conditions": (
+        scalar("sum(x for j in range(10^5) if sin(j)^2 + cos(j)^2 == 1)"),
+        "more than 3,000,000",
+    ),
+    "reread list": (
+        scalar("sum(max(c if j else c) for j in range(10^5))", c="range(10^5)"),
+        "more than 3,000,000",
+    ),
+    "nested waves": (scalar(f"x*{'sin(' * 30}1{')' * 30}*(sin(7)^2 + cos(7)^2 - 1)"), "^UNDECIDED"),
     "wide box": (
         vector(3000, "-sum((x[k] + 1)^2 for k in range(n))", "x[0] <= 1", 0),
         "^ROBUST.*Nash +global",

@@ -14,13 +14,15 @@ from robustcheck.errors import InputError, shorten, unknown
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import Evaluation, compare
+from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.separation import separation
 from robustcheck.formulas.syntax import Tree
 
 Indices = Mapping[str, Any]  # the current value of each loop index
 Compiled = Callable[[Indices], Any]  # gives an Expr, a list of values, or a dict from index to value
 
 MAX_TERMS = 3_000_000  # generator steps in one model
+TIE_STEPS = 1_000  # that each operation counts as, in a condition on two equal transcendental numbers
 UNARY = ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh", "atan")
 REDUCERS: dict[str, Callable[[list[Expr]], Expr]] = {
     "sum": ex.total,
@@ -155,8 +157,10 @@ class Compiler:
         return _cached(build, free) if not free or (tree[0] == "call" and len(free) < len(bound)) else build
 
     def _sum(self, tree: Tree, bound: Sequence[str]) -> Compiled:
-        terms = [(fmpq(sign), self.compile_tree(term, bound)) for sign, term in tree[1]]
-        return lambda indices: ex.linear([(sign, scalar(term(indices))) for sign, term in terms])
+        terms = [
+            (ex.ONE if way > 0 else ex.MINUS_ONE, self.compile_tree(term, bound)) for way, term in tree[1]
+        ]
+        return lambda indices: ex.linear([(way, scalar(term(indices))) for way, term in terms])
 
     def _product(self, tree: Tree, bound: Sequence[str]) -> Compiled:
         factors = [(op, self.compile_tree(factor, bound)) for op, factor in tree[1]]
@@ -236,10 +240,19 @@ class Compiler:
                 )
             values = [Evaluation({})(value) if type(value) is Node else value for value in values]
             return all(
-                _HOLDS[op](compare(a, b), 0) for a, op, b in zip(values, ops, values[1:], strict=False)
+                _HOLDS[op](a is not b and self._side(a - b), 0)
+                for a, op, b in zip(values, ops, values[1:], strict=False)
             )
 
         return holds
+
+    def _side(self, gap: Expr) -> int:
+        """The sign in a condition. A long irrational number costs steps, and a tie that needs identities many."""
+        side = sign(gap)
+        if type(gap) is Node:
+            size = len(ex.walk([gap]))
+            self._spend(size * TIE_STEPS if not side and separation(gap) is None else size // 4)
+        return side
 
     def special_call(self, tree: Tree, bound: Sequence[str]) -> Compiled | None:
         """A subclass's own meaning for a call, or None for the usual one."""
@@ -266,7 +279,13 @@ class Compiler:
             return lambda indices: self._range([integer(arg(indices)) for arg in args])
         if len(args) > 1:
             return lambda indices: _reduce(name, [arg(indices) for arg in args])
-        return lambda indices: _reduce(name, entries(args[0](indices)))
+        if trees[0][0] == "for":  # It has paid for its members.
+            return lambda indices: _reduce(name, args[0](indices))
+        return lambda indices: _reduce(name, self._read(entries(args[0](indices))))
+
+    def _read(self, members: Sequence[Any]) -> Sequence[Any]:
+        self._spend(len(members) // 4)
+        return members
 
     def _range(self, limits: list[int]) -> list[fmpq]:
         if limits[2:] == [0]:

@@ -17,9 +17,10 @@ collect terms, and never enlarge a domain: x/x stays x/x, and 0*log(x) keeps its
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from flint import fmpq, fmpz
 
@@ -40,6 +41,7 @@ class Node:
     __slots__ = (
         "__weakref__",
         "args",
+        "balls",
         "children",
         "constant",
         "data",
@@ -58,6 +60,7 @@ class Node:
     partial: bool  # may be undefined somewhere
     kinked: bool  # holds abs, max, min or step
     index: dict[Node | None, list[int]] | None  # see `positions`
+    balls: dict[int, Any] | None  # a constant's enclosure at each precision that was asked for
 
     def __add__(self, other: Expr | int) -> Expr:
         return linear(((ONE, self), (ONE, _lift(other))))
@@ -90,7 +93,7 @@ class Node:
 
 
 Expr: TypeAlias = fmpq | Node
-_nodes: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+_nodes: dict[tuple[Any, ...], ref[Node]] = {}  # An entry leaves with its node.
 
 
 def _lift(value: Expr | int) -> Expr:
@@ -99,26 +102,33 @@ def _lift(value: Expr | int) -> Expr:
 
 def _key(number: fmpq) -> int | tuple[int, int]:
     """A quickly hashed stand-in: fmpq's own hash goes through `fractions`."""
+    if number is ONE:
+        return 1
     denominator = int(number.q)
     return int(number.p) if denominator == 1 else (int(number.p), denominator)
 
 
 def _intern(op: str, args: tuple[Any, ...], key: Any, data: Any = None, partial: bool = False) -> Node:
-    children = args if op in ("add", "mul") else tuple(arg for arg in args if type(arg) is Node)
-    identity = args if len(children) == len(args) else tuple(a if type(a) is Node else _key(a) for a in args)
-    node = _nodes.get((op, identity, key))
-    if node is None:
-        node = _nodes[op, identity, key] = Node()
-        constant, kinked = op != "var", op in KINKS
-        flat = op in ("var", "add") or (op == "mul" and sum(not child.constant for child in children) == 1)
-        for child in children:
-            constant &= child.constant
-            partial |= child.partial
-            kinked |= child.kinked
-            flat &= child.flat or child.constant
-        partial &= op != "step"  # Its function answers for the domain, so 0*step(log x) may vanish.
-        node.op, node.args, node.data, node.children, node.index = op, args, data, children, None
-        node.constant, node.partial, node.kinked, node.flat = constant, partial, kinked, flat
+    children = args if op in ("add", "mul") else tuple([arg for arg in args if type(arg) is Node])
+    identity = (
+        args if len(children) == len(args) else tuple([a if type(a) is Node else _key(a) for a in args])
+    )
+    entry = _nodes.get(name := (op, identity, key))
+    if entry is not None and (node := entry()) is not None:
+        return node
+    constant, kinked = op != "var", op in KINKS
+    flat = op in ("var", "add") or (op == "mul" and sum([not child.constant for child in children]) == 1)
+    for child in children:
+        constant &= child.constant
+        partial |= child.partial
+        kinked |= child.kinked
+        flat &= child.flat or child.constant
+    partial &= op != "step"  # Its function answers for the domain, so 0*step(log x) may vanish.
+    node = Node()
+    node.op, node.args, node.data, node.children, node.index = op, args, data, children, None
+    node.constant, node.partial, node.kinked, node.flat, node.balls = constant, partial, kinked, flat, None
+    # This comes last, so that an interrupt leaves no half-made node behind.
+    _nodes[name] = ref(node, functools.partial(_nodes.pop, name))
     return node
 
 
@@ -303,16 +313,17 @@ def fold(
 
     Nodes already in `memo` are not entered. `below` narrows the operands that a node needs.
     """
-    stack = [root]
-    while stack:
-        node = stack[-1]
-        if node not in memo:
-            missing = [child for child in (below(node) if below else node.children) if child not in memo]
-            if missing:
-                stack += reversed(missing)
-                continue
-            memo[node] = rule(node)
-        stack.pop()
+    if root not in memo:
+        stack = [(root, iter(below(root) if below else root.children))]
+        while stack:
+            for child in stack[-1][1]:
+                if child not in memo:
+                    stack.append((child, iter(below(child) if below else child.children)))
+                    break
+            else:
+                node = stack.pop()[0]
+                if node not in memo:
+                    memo[node] = rule(node)
     return memo[root]
 
 

@@ -31,11 +31,14 @@ MAX_SEPARATION = 30_000  # bits
 DIGITS = 20  # significant digits of a stored bound on an irrational number
 
 
-def _enclosure(value: Expr, precision: int) -> Interval:
-    try:
-        return enclose(value, precision=precision)
-    except DomainError:  # A divisor or radicand is too close to zero for this precision.
-        return EVERYTHING
+def _enclosure(value: Node, precision: int) -> Interval:
+    balls = value.balls = value.balls or {}
+    if precision not in balls:
+        try:
+            balls[precision] = enclose(value, precision=precision)
+        except DomainError:  # A divisor or radicand is too close to zero for this precision.
+            balls[precision] = EVERYTHING
+    return balls[precision]
 
 
 def sign(value: Expr) -> int:
@@ -48,11 +51,11 @@ def sign(value: Expr) -> int:
             return int(low > 0) - int(high < 0)
         if precision == PRECISIONS[1] and (side := _algebraic_sign(value, Interval(low, high))) is not None:
             return side
-        if precision == PRECISIONS[2] and Interval(low, high).bounded:  # so the number is well defined
-            from robustcheck.formulas.symbolic import is_zero
+    if _enclosure(value, PRECISIONS[2]).bounded:  # so the number is well defined
+        from robustcheck.formulas.identities import is_zero
 
-            if is_zero(value):
-                return 0
+        if is_zero(value):
+            return 0
     raise Undecided(f"could not decide whether {describe(value)} is zero")
 
 

@@ -1,19 +1,16 @@
-"""The bridge to sympy: users' expressions in, closed forms out, and the test for a hidden zero."""
+"""The bridge to sympy: users' expressions in, and closed forms out."""
 
 import re
 from collections.abc import Callable, Mapping
-from math import comb, prod
 from typing import Any
 
 import sympy
 from flint import fmpq
 
 from robustcheck.errors import InputError, shorten
-from robustcheck.formulas.expression import Expr, Node, fold, walk
+from robustcheck.formulas.expression import Expr, Node, fold
 from robustcheck.formulas.syntax import NAME
 
-MAX_ZERO_TEST = 200  # nodes, counted without sharing
-MAX_EXPANSION = 5_000  # terms, once multiplied out
 _FUNCTIONS = {name: getattr(sympy, name) for name in ("exp", "log", "sin", "cos", "tanh", "atan")}
 _FUNCTIONS |= {"abs": sympy.Abs, "max": sympy.Max, "min": sympy.Min}
 _NAMES = {function: name for name, function in _FUNCTIONS.items()}
@@ -46,53 +43,6 @@ def to_sympy(expression: Expr, known: Mapping[Node, Any] | None = None) -> Any:
         return _FUNCTIONS[node.op](*args)
 
     return fold(expression, rule, memo) if isinstance(expression, Node) else _rational(expression)
-
-
-def is_zero(number: Node) -> bool:
-    """True only when identities reduce a small, well-defined constant to zero."""
-    if not number.constant or not _is_small(number):
-        return False
-    value = to_sympy(number)
-    value = value.xreplace({term: sympy.log(sympy.together(term.args[0])) for term in value.atoms(sympy.log)})
-    value = sympy.expand(sympy.expand_log(value, factor=True))
-    primes = {
-        term: sum(count * sympy.log(prime) for prime, count in sympy.factorrat(term.args[0]).items())
-        for term in value.atoms(sympy.log)
-        if term.args[0].is_Rational and max(term.args[0].p, term.args[0].q) < 2**64
-    }
-    value = value.xreplace(primes).rewrite([sympy.sin, sympy.cos, sympy.tanh], sympy.exp)
-    return bool(sympy.expand(sympy.together(value).as_numer_denom()[0]) == 0)
-
-
-def _is_small(number: Node) -> bool:
-    """Whether sympy, which multiplies out, factors radicands and turns exp(k log a) into a^k, stays quick."""
-    sizes: dict[Node, int] = {}
-    terms: dict[Node, int] = {}
-    weights: dict[Node, int] = {}  # bits of the factor that a logarithm may have; absent without a logarithm
-    nodes = walk([number])
-    factored = any(node.op == "log" or (node.op == "pow" and node.data.q != 1) for node in nodes)
-    for node in nodes:
-        sizes[node] = 1 + sum(sizes[child] for child in node.children)
-        counts = [terms[child] for child in node.children] or [1]
-        numbers = [node.data[0], *node.data[1]] if node.op == "add" else node.args
-        height = max((x.height_bits() for x in numbers if isinstance(x, fmpq)), default=0)
-        if node.op == "log":
-            weights[node] = 0
-        elif logs := [weights[child] for child in node.children if child in weights]:
-            weights[node] = height + max(logs)
-        if node.op == "pow":
-            if abs(node.data) > 24 or node.data.q > 1000:
-                return False
-            terms[node] = comb(counts[0] - 1 + int(abs(node.data).ceil()), counts[0] - 1)
-        elif node.op in ("add", "mul"):
-            terms[node] = prod(counts) if node.op == "mul" else sum(counts) + bool(node.data[0])
-        else:
-            terms[node] = 1 if node.op in ("exp", "atan") else 2
-        if sizes[node] > MAX_ZERO_TEST or terms[node] > MAX_EXPANSION or node.op == "step":
-            return False
-        if height > (256 if factored else 4096) or (node.op == "exp" and weights.get(node, 0) > 20):
-            return False
-    return True
 
 
 def from_sympy(expression: Any, special: Callable[[Any], str | None] | None = None) -> str:
