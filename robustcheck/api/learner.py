@@ -7,8 +7,11 @@ from robustcheck.api.find import find
 from robustcheck.api.load import load
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError
+from robustcheck.formulas import expression as ex
+from robustcheck.formulas.expression import Expr, Node
+from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, plain
-from robustcheck.models.recursions.learner import DEFAULTS, recursion_document
+from robustcheck.models.recursions.learner import DEFAULTS, read_learner
 from robustcheck.search.recursions.learner import certify
 
 
@@ -17,7 +20,7 @@ class LearnerResult(Result):
 
     def recursion(self) -> Document:
         """The learner as a recursion model, for `simulate`. Its components are the scores."""
-        return recursion_document(self.model, self.question)
+        return _recursion_document(self.model, self.question)
 
 
 def learner(
@@ -40,3 +43,26 @@ def learner(
     given = {"step": step, "updates": updates, "clock": clock, "noise": noise}
     options = DEFAULTS | plain({key: value for key, value in given.items() if value is not None})
     return LearnerResult(**vars(certify(game, options, find)))
+
+
+def _recursion_document(game: Any, options: Document) -> Document:
+    """The learner as a `[recursion]` model, whose components are the scores, named like the actions."""
+    players = game.as_formulas().players
+    together = read_learner(options, game.player_names).schedule.kind == "all"
+    if any(p.actions.shape != "box" or (len(p.variables) > 1 and not together) for p in players):
+        raise InputError(
+            'the learner is a recursion model only on intervals, or on boxes with updates = "all"'
+        )
+    clipped: dict[Node, Expr] = {
+        x: ex.extremum("max", [ex.extremum("min", [x, high]), low])
+        for player in players
+        for x, (low, high) in zip(player.variables, player.actions.limits, strict=True)
+    }
+    slopes = ex.substitute([slope for player in players for slope in player.gradient], clipped)
+    drift = {y.data: to_text(v - y + x) for (y, x), v in zip(clipped.items(), slopes, strict=True)}
+    if None in drift.values() or any(node.op == "step" for node in ex.walk(slopes)):
+        raise InputError("the gradient has a kink, or is too long to write out")
+    return {
+        "title": f"Scores of the learner: {game.title}".rstrip(": "),
+        "recursion": options | {"drift": drift},
+    }

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from robustcheck.api.mdp_arrays import from_arrays, from_table
 from robustcheck.errors import InputError
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import plain
-from robustcheck.models.recursions import arrays
 from robustcheck.models.recursions.mdp import MDP, from_document
 from robustcheck.models.recursions.probabilities import Numbers
 
@@ -32,9 +32,9 @@ def mdp(
     if isinstance(transitions, Mapping) or hasattr(getattr(transitions, "unwrapped", transitions), "P"):
         if rewards is not None:
             raise InputError("rewards: a Gymnasium table holds its own")
-        own = arrays.from_table(transitions, restart, Numbers(Scope())) | plain(times)
+        own = from_table(transitions, restart, Numbers(Scope())) | plain(times)
     elif rewards is None or restart is not None:
         raise InputError("give arrays with their rewards, or a Gymnasium table; only the table takes restart")
     else:
-        own = arrays.from_arrays(transitions, rewards=rewards, **times)
+        own = from_arrays(transitions, rewards=rewards, **times)
     return from_document({"title": title, "mdp": own | plain(options)})

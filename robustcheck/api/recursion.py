@@ -35,7 +35,7 @@ def recursion(
         "recursion": own,
     }
     if "sympy" in sys.modules:
-        from robustcheck.models.recursions.piecewise import without_piecewise
+        from robustcheck.api.piecewise import without_piecewise
 
         document = without_piecewise(document)
     data = plain(document)

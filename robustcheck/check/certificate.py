@@ -25,8 +25,8 @@ RULES = {
     "parametric": "robustcheck.check.parametric.rule",
     "learning": "robustcheck.check.learning.rule",
     "recursion": "robustcheck.check.recursions.rule",
-    "mdp": "robustcheck.check.recursions.mdp",
-    "learner": "robustcheck.check.recursions.learner",
+    "mdp": "robustcheck.check.mdps.rule",
+    "learner": "robustcheck.check.learner",
     "network": "robustcheck.check.networks.rule",
 }
 

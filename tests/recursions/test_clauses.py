@@ -5,7 +5,7 @@ import pytest
 from helpers import assert_rejected, forged
 
 import robustcheck
-from robustcheck.check.recursions.germs import T, germ
+from robustcheck.check.stochastic.germs import T, germ
 from robustcheck.formulas.reals import to_float
 from robustcheck.formulas.scope import Scope
 

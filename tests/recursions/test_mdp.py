@@ -1,8 +1,11 @@
 """Average-reward Q-learning, against brute force over policies."""
 
+import subprocess
+import sys
 from fractions import Fraction
 from itertools import product
 
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse
@@ -10,10 +13,12 @@ from flint import fmpq, fmpz_mat
 from helpers import assert_rejected, forged, stored
 
 import robustcheck
-from robustcheck.check.recursions import bellman, lifting
-from robustcheck.check.recursions.mdp import drift
+from robustcheck.check.mdps import bellman, lifting
+from robustcheck.check.mdps.rule import drift
+from robustcheck.check.stochastic.graphs import strong_classes
 from robustcheck.formulas.expression import variable
 from robustcheck.formulas.reals import Evaluation
+from robustcheck.search.recursions import mdp as search
 
 SWAP = {"transitions": [[[0, 1]], [[1, 0]]], "rewards": [[1], [0]]}
 SEGMENT = {"transitions": [[[1, 0], [0, 1]], [[0, 1], [1, 0]]], "rewards": [[1, 0], [1, 0]]}
@@ -66,7 +71,9 @@ def test_a_segment_of_solutions_is_a_set():
     assert certify(SEGMENT, rewards=[[1, 0], [0, 0]]).convergence == "point"
 
 
-def test_an_advantage_too_small_for_floats_is_found():
+@pytest.mark.parametrize("small", [0, 100])
+def test_an_advantage_too_small_for_floats_is_found(monkeypatch, small):
+    monkeypatch.setattr(search, "SMALL", small)
     result = certify(SEGMENT, rewards=[[1, 0], ["1 + 1e-30", 0]])
     assert (Fraction(result.gain), result.policy) == (1 + Fraction(1, 10**30), [1, 0])
 
@@ -82,14 +89,45 @@ def test_past_the_limit_the_gain_is_enclosed(monkeypatch):
 
 def test_lifting_agrees_with_flint():
     rng = np.random.default_rng(0)
-    for size, top in product((1, 2, 7, 20), (5, 2**62)):
-        matrix, right = rng.integers(-top, top, (size, size)).tolist(), rng.integers(-top, top, size).tolist()
-        found = lifting.solve([dict(enumerate(row)) for row in matrix], right)
+    for size, top, far in product((1, 2, 7, 20), (5, 2**62), (1, 10**40)):
+        matrix = rng.integers(-top, top, (size, size)).tolist()
+        right = [far * entry for entry in rng.integers(-top, top, size).tolist()]
         if fmpz_mat(matrix).det():
-            assert [fmpq(n, found[1]) for n in found[0]] == fmpz_mat(matrix).solve(
-                fmpz_mat(size, 1, right)
-            ).entries()
+            numerators, denominator = lifting.solve([dict(enumerate(row)) for row in matrix], right)
+            expected = fmpz_mat(matrix).solve(fmpz_mat(size, 1, right)).entries()
+            assert [fmpq(numerator, denominator) for numerator in numerators] == expected
     assert lifting.solve([{0: 1, 1: 2}, {0: 2, 1: 4}], [1, 1]) is None
+
+
+@pytest.mark.parametrize("leak", ["1/2", "1e-5", "1e-9", "1e-30"])
+def test_every_way_to_solve_gives_one_gain(monkeypatch, leak):
+    """Two cycles that hardly meet make the equations ill conditioned."""
+    moves = "[[[[s//9*9 + (s + a)%9, 1 - e], [(s + 9)%18, e]] for a in range(1, 3)] for s in range(18)]"
+    rewards = "[[(s*s + a) % 7 for a in range(2)] for s in range(18)]"
+    model = {"parameters": {"e": leak}, "mdp": {"transitions": moves, "rewards": rewards}}
+    gain = robustcheck.certify(model).gain
+    monkeypatch.setattr(search, "SMALL", 0)
+    monkeypatch.setattr(bellman, "SMALL", 0)
+    assert gain is not None
+    assert robustcheck.certify(model).gain == gain
+
+
+def test_strong_classes_agree_with_networkx():
+    for seed in range(100):
+        graph = nx.gnm_random_graph(12, seed % 30, seed, directed=True)
+        classes = strong_classes(graph.adj)
+        assert sorted(map(sorted, classes)) == sorted(map(sorted, nx.strongly_connected_components(graph)))
+        place = {node: k for k, nodes in enumerate(classes) for node in nodes}
+        assert all(place[target] <= place[node] for node, target in graph.edges)
+
+
+def test_a_small_process_loads_no_numerical_library():
+    script = f"""
+import sys, robustcheck
+robustcheck.verify(robustcheck.certify({{"mdp": {SEGMENT}}}).to_dict())
+print([name for name in ("numpy", "networkx") if name in sys.modules])
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 
 
 @pytest.mark.parametrize(

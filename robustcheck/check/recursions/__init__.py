@@ -1,1 +1,1 @@
-"""The rules for recursions, decision processes and the asynchronous learner."""
+"""The rule for a recursion given by formulas: Assumptions 1 and 2, and the hypothesis of Corollary 2."""

@@ -12,7 +12,8 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.feedback import Feedback, Form, combine, stack
-from robustcheck.check.recursions.fields import Field, exact, positive, square, vector
+from robustcheck.check.recursions.fields import Field, positive, square
+from robustcheck.check.stochastic.witness import exact, vector
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.matrices import to_flint
 from robustcheck.models.documents import Document

@@ -7,7 +7,8 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.feedback import Feedback, combine, stack
-from robustcheck.check.recursions.fields import Field, exact, positive, square, vector
+from robustcheck.check.recursions.fields import Field, positive, square
+from robustcheck.check.stochastic.witness import exact, vector
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
 from robustcheck.models.documents import Document

@@ -11,13 +11,13 @@ from flint import fmpq
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact, positive, vector
-from robustcheck.check.recursions.shapes import same
-from robustcheck.check.recursions.sizes import Sizes
+from robustcheck.check.recursions.fields import Field, positive
+from robustcheck.check.stochastic.shapes import same
+from robustcheck.check.stochastic.sizes import Sizes
+from robustcheck.check.stochastic.witness import exact, stated, vector
 from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
 from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
 from robustcheck.formulas.matrices import to_flint
-from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document
 
 MAX_AFFINE = 400
@@ -90,14 +90,7 @@ METHODS: dict[str, Callable[[Field, Box, Document], list[Interval]]] = {
 def enclose_zero(block: Field, earlier: Box, witness: Document) -> dict[Node, Interval]:
     """The block's one zero, when the earlier blocks rest somewhere in `earlier`."""
     sides = METHODS[witness["method"]](block, earlier, witness)
-    return dict(zip(block.variables, map(shortened, sides), strict=True))
-
-
-def shortened(side: Interval) -> Interval:
-    """A short exact number as it is, and anything else rounded outwards."""
-    if side.low == side.high and side.low.height_bits() <= 128:
-        return side
-    return Interval(rounded(side.low, up=False), rounded(side.high, up=True))
+    return dict(zip(block.variables, map(stated, sides), strict=True))
 
 
 def is_own_limit(field: Field, limit: Field, centre: list[fmpq]) -> bool:

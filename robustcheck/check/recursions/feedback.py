@@ -10,8 +10,8 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from robustcheck.check.recursions.fields import Field
-from robustcheck.check.recursions.shapes import Directions
 from robustcheck.check.recursions.slopes import Term
+from robustcheck.check.stochastic.shapes import Directions
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, Node

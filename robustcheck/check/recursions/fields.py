@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpz
+from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.rewriting import reshaped
-from robustcheck.check.recursions.sizes import Sizes
 from robustcheck.check.recursions.slopes import Slopes
+from robustcheck.check.stochastic.rewriting import reshaped
+from robustcheck.check.stochastic.sizes import Sizes
+from robustcheck.check.stochastic.witness import vector
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import INF, Interval
 from robustcheck.formulas.matrices import is_positive_semidefinite
-from robustcheck.formulas.syntax import literal
 
-MAX_DENOMINATOR = 40_000  # bits, of the common denominator of a list or matrix in a witness
 MAX_WORK = 2 * 10**12  # rows⁴ × bits, in an exact test of definiteness
 
 
@@ -68,22 +67,6 @@ class Field:
             seen.update(part.variables)
             require(all(self.slopes.support(h) <= seen for h in part.h), "a block depends on a later one")
         return parts
-
-
-def exact(source: Any) -> fmpq:
-    """A rational in a witness."""
-    value = literal(source) if isinstance(source, str) else None
-    require(value is not None, "a number in the witness is not a rational in quotes")
-    return value or ZERO
-
-
-def vector(source: Any, size: int) -> list[fmpq]:
-    require(isinstance(source, list) and len(source) == size, f"the witness needs a list of {size} numbers")
-    values, common = list(map(exact, source)), fmpz(1)
-    for value in values:
-        common = common.lcm(value.q)
-        require(common.bit_length() <= MAX_DENOMINATOR, "the numbers in the witness are too long")
-    return values
 
 
 def square(source: Any, size: int) -> fmpq_mat:

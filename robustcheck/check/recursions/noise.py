@@ -7,12 +7,12 @@ from itertools import filterfalse
 
 from flint import fmpq
 
-from robustcheck.check.recursions import shapes
-from robustcheck.check.recursions.germs import CONSTANT, T, germ
-from robustcheck.check.recursions.rewriting import reshaped
 from robustcheck.check.recursions.scaling import Scaling
-from robustcheck.check.recursions.sizes import Sizes
-from robustcheck.check.recursions.steps import defined_on_counts
+from robustcheck.check.stochastic import shapes
+from robustcheck.check.stochastic.germs import CONSTANT, T, germ
+from robustcheck.check.stochastic.rewriting import reshaped
+from robustcheck.check.stochastic.sizes import Sizes
+from robustcheck.check.stochastic.steps import defined_on_counts
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node

@@ -12,8 +12,8 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.fields import exact
-from robustcheck.check.recursions.germs import CONSTANT, T, germ, order
+from robustcheck.check.stochastic.germs import CONSTANT, T, germ, order
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import DomainError, InvalidCertificate, shorten
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables, walk

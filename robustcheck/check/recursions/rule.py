@@ -8,13 +8,14 @@ from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions import paths
-from robustcheck.check.recursions.clauses import Finding, conclude
 from robustcheck.check.recursions.convergence import convergence
-from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.noise import Growth
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.recursions.stability import stability
-from robustcheck.check.recursions.steps import timing
+from robustcheck.check.stochastic.clauses import Finding, conclude
+from robustcheck.check.stochastic.steps import timing
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, table

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from robustcheck.check.recursions import shapes
-from robustcheck.check.recursions.germs import T, germ, order
-from robustcheck.check.recursions.sizes import Sizes
+from robustcheck.check.stochastic import shapes
+from robustcheck.check.stochastic.germs import T, germ, order
+from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from robustcheck.check.recursions import shapes
-from robustcheck.check.recursions.germs import T
-from robustcheck.check.recursions.sizes import Sizes, raised
+from robustcheck.check.stochastic import shapes
+from robustcheck.check.stochastic.germs import T
+from robustcheck.check.stochastic.sizes import Sizes, raised
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of

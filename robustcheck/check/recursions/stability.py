@@ -12,9 +12,10 @@ from robustcheck.check.certificate import require
 from robustcheck.check.recursions.cones import piecewise_quadratic
 from robustcheck.check.recursions.contraction import max_norm, quadratic
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact, length, positive, vector
-from robustcheck.check.recursions.germs import T
+from robustcheck.check.recursions.fields import Field, length, positive
 from robustcheck.check.recursions.polar import polar
+from robustcheck.check.stochastic.germs import T
+from robustcheck.check.stochastic.witness import exact, vector
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.reals import Evaluation, sign

@@ -6,10 +6,9 @@ from typing import Any
 from robustcheck.errors import InputError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr, Node
-from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import sign
 from robustcheck.formulas.scope import Scope
-from robustcheck.models.documents import Document, choice, number, table
+from robustcheck.models.documents import choice, number, table
 from robustcheck.models.recursions.probabilities import Numbers
 from robustcheck.models.recursions.schedule import CLOCKS, Schedule, read_schedule, read_step
 
@@ -39,26 +38,3 @@ def read_learner(options: Any, players: list[str]) -> Learner:
     step = read_step(own["step"], "step", numbers.scope, counter)
     schedule = read_schedule(own["updates"], "updates", len(players), numbers, of="player")
     return Learner(players, counter, step, schedule, choice(own["clock"], "clock", CLOCKS), numbers.rounding)
-
-
-def recursion_document(game: Any, options: Document) -> Document:
-    """The learner as a `[recursion]` model, whose components are the scores, named like the actions."""
-    players = game.as_formulas().players
-    together = read_learner(options, game.player_names).schedule.kind == "all"
-    if any(p.actions.shape != "box" or (len(p.variables) > 1 and not together) for p in players):
-        raise InputError(
-            'the learner is a recursion model only on intervals, or on boxes with updates = "all"'
-        )
-    clipped: dict[Node, Expr] = {
-        x: ex.extremum("max", [ex.extremum("min", [x, high]), low])
-        for player in players
-        for x, (low, high) in zip(player.variables, player.actions.limits, strict=True)
-    }
-    slopes = ex.substitute([slope for player in players for slope in player.gradient], clipped)
-    drift = {y.data: to_text(v - y + x) for (y, x), v in zip(clipped.items(), slopes, strict=True)}
-    if None in drift.values() or any(node.op == "step" for node in ex.walk(slopes)):
-        raise InputError("the gradient has a kink, or is too long to write out")
-    return {
-        "title": f"Scores of the learner: {game.title}".rstrip(": "),
-        "recursion": options | {"drift": drift},
-    }

@@ -1,5 +1,6 @@
 """A finite Markov or semi-Markov decision process, with the Q-learning algorithm that runs on it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -73,6 +74,10 @@ class MDP:
 
     def pairs(self, state: int) -> range:
         return range(self.first[state], self.first[state + 1])
+
+    def targets(self, pairs: Iterable[int]) -> set[int]:
+        """The states to which these pairs may lead."""
+        return {target for pair in pairs for target, _ in self.transitions[pair]}
 
     @property
     def names(self) -> list[str]:

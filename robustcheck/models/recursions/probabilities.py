@@ -19,6 +19,7 @@ Row = tuple[tuple[int, fmpq], ...]  # (index, probability > 0), by increasing in
 TOLERANCE = fmpq(1, 10**6)  # on a row's sum; wide enough for single precision
 DOUBLE_PRECISION = fmpq(1, 10**15)
 SIMPLE_DENOMINATOR = 1000
+MAX_ENTRIES = 40_000_000  # in the lists that formulas stand for; a long probability counts as several
 
 
 class Numbers:
@@ -28,6 +29,15 @@ class Numbers:
         self.scope = scope
         self.rounding = {"as_fractions": 0, "rescaled": 0}
         self._literal = cache(literal)
+        self._entries = 0
+
+    def _count(self, entries: int) -> None:
+        self._entries += entries
+        if self._entries > MAX_ENTRIES:
+            raise InputError(
+                f"the model expands to more than {MAX_ENTRIES:,} entries; write rows as pairs "
+                "[index, probability], or a matrix as formulas with shared sums under [definitions]"
+            )
 
     def rational(self, source: Any, place: str) -> fmpq:
         if type(source) is int:
@@ -47,6 +57,7 @@ class Numbers:
         if isinstance(source, str):
             with located(place):
                 source = self.scope.compile(source)({})
+                self._count(_size(source, {}))
         if not isinstance(source, list) or not source:
             raise InputError(f"{place}: expected a list that is not empty, not {shorten(source)}")
         if count is not None and len(source) != count:
@@ -62,7 +73,12 @@ class Numbers:
         values = [self.rational(source, place) for source in sources]
         if min(values) < 0:
             raise InputError(f"{place}: the probability {shorten(min(values))} is negative")
-        total = sum(values, ZERO)
+        total = ZERO
+        with located(place):
+            for value in filter(None, values):
+                total += value
+                if (bits := total.height_bits()) > 256:
+                    self._count(bits // 32)
         if total == ONE:
             return values
         error = abs(total - ONE)
@@ -106,3 +122,12 @@ def sparse(outcomes: Iterable[tuple[int, fmpq]]) -> Row:
         if probability:
             found[index] = found[index] + probability if index in found else probability
     return tuple(sorted(found.items()))
+
+
+def _size(source: Any, known: dict[int, int]) -> int:
+    """The numbers in nested lists. A formula can name one long list many times."""
+    if not isinstance(source, list):
+        return 1
+    if id(source) not in known:
+        known[id(source)] = sum(_size(item, known) for item in source)
+    return known[id(source)]

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from robustcheck.check.recursions.cones import MAX_KINKS, Cone, kinks
 from robustcheck.check.recursions.feedback import Feedback, Form
-from robustcheck.check.recursions.fields import exact
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.matrices import nullspace

@@ -9,7 +9,8 @@ from flint import fmpq
 
 from robustcheck.check.recursions.contraction import pushes
 from robustcheck.check.recursions.feedback import Feedback
-from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
 from robustcheck.models.documents import Document

@@ -1,13 +1,15 @@
 """The searches for stability and for convergence, block by block and cheapest first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
 from robustcheck.check.recursions import convergence, stability
 from robustcheck.check.recursions.contraction import pushes
 from robustcheck.check.recursions.feedback import Feedback
-from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.stochastic.graphs import strong_classes
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Node, walk
 from robustcheck.formulas.intervals import Interval
@@ -21,17 +23,14 @@ FLOW_WORK = 1_000_000  # terms evaluated in following the flow
 
 def blocks(field: Field) -> list[list[int]]:
     """The strongly connected sets of components, each after those that it depends on."""
-    if len(field) == 1:
-        return [[0]]
-    import networkx as nx
-
     place = {x: k for k, x in enumerate(field.variables)}
-    graph = nx.DiGraph()
-    graph.add_nodes_from(range(len(field)))
-    for k, h in enumerate(field.h):
-        graph.add_edges_from((j, k) for j in sorted(place[x] for x in field.slopes.support(h)))
-    parts = nx.condensation(graph)
-    return [sorted(parts.nodes[part]["members"]) for part in nx.topological_sort(parts)]
+    graph: dict[Node, Sequence[Node]] = {x: [] for x in field.variables}
+    graph |= {
+        node: node.children for node in walk(field.h)
+    }  # Through the formulas, a shared sum is one node.
+    graph |= {x: [h] for x, h in zip(field.variables, field.h, strict=True) if isinstance(h, Node)}
+    found = (sorted(place[node] for node in nodes if node in place) for nodes in strong_classes(graph))
+    return list(filter(None, found))
 
 
 def _feedback(field: Field) -> Feedback | None:

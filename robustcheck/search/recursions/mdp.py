@@ -1,21 +1,18 @@
-"""Finds the graph certificate and an optimal policy of a decision process."""
+"""Finds the graph certificate and an optimal policy of a decision process. A policy is the list of its pairs."""
 
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
-
-import networkx as nx
-import numpy as np
+from contextlib import suppress
 
 from robustcheck.check.certificate import Certificate, issue
-from robustcheck.check.recursions.bellman import Bellman, affordable, evaluate
-from robustcheck.formulas.expression import ONE
-from robustcheck.formulas.rationals import to_rational
+from robustcheck.check.mdps import bellman
+from robustcheck.check.stochastic.graphs import strong_classes
+from robustcheck.check.stochastic.work import job, spend
+from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP
 
-MAX_ROUNDS = 1000
-DENSE = 200  # states, up to which NumPy solves sooner than SciPy loads
+SMALL = 2000  # states × pairs, up to which exact policy iteration ends sooner than NumPy loads
+WORK_PER_STEP = 20_000  # of an exact evaluation
 
 
 def certify(model: MDP) -> Certificate:
@@ -23,30 +20,29 @@ def certify(model: MDP) -> Certificate:
     witness = process.graph_witness()
     if "ranks" not in witness:
         return issue("mdp", model, {}, witness)
-    pairs, values = process.policy_iteration()
-    if not affordable(model, pairs):
-        return issue(
-            "mdp",
-            model,
-            {},
-            witness | {"values": [str(process.unit * to_rational(float(v))) for v in values]},
-        )
-    certificate = issue("mdp", model, {}, witness | {"policy": process.actions(pairs)})
-    if certificate.claims["gain"] is not None:
-        return certificate
-    while True:  # Floats missed a small improvement, so finish exactly.
-        equation = Bellman(model, *evaluate(model, process.actions(pairs)))
-        rates = equation.rates
-        better = [
-            new if rates[new] > rates[old] else old for new, old in zip(equation.greedy, pairs, strict=True)
-        ]
-        if better == pairs or not affordable(model, better := process.unichain(better, pairs)):
-            return issue("mdp", model, {}, witness | {"policy": process.actions(pairs)})
-        pairs = better
+
+    def issued(policy: list[int]) -> Certificate:
+        actions = [pair - model.first[state] for state, pair in enumerate(policy)]
+        return issue("mdp", model, {}, witness | {"policy": actions})
+
+    first = list(model.first[:-1])
+    pairs = process.unichain(first, first)
+    if len(model.states) * len(model.rewards) <= SMALL and (optimal := process.improved(pairs)):
+        return issued(optimal)
+    from robustcheck.search.recursions import policies
+
+    pairs, values = policies.iterate(model, pairs, process.unichain)
+    with suppress(Undecided), job():
+        if bellman.affordable(model, pairs):
+            if (certificate := issued(pairs)).claims["gain"] is not None:
+                return certificate
+            if optimal := process.improved(pairs):  # Floats missed a small improvement.
+                return issued(optimal)
+    return issue("mdp", model, {}, witness | {"values": list(map(str, values))})
 
 
 class _Process:
-    """A decision process as a graph and as arrays. A policy is the list of its pairs."""
+    """A decision process as a graph."""
 
     def __init__(self, model: MDP) -> None:
         self.model = model
@@ -55,20 +51,13 @@ class _Process:
         for pair, row in enumerate(model.transitions):
             for target, _ in row:
                 self.entering[target].append(pair)
-        self.unit = max(map(abs, model.rewards)) or ONE  # Rewards of any size become floats up to 1.
-
-    def actions(self, pairs: Sequence[int]) -> list[int]:
-        return [pair - first for pair, first in zip(pairs, self.model.first, strict=False)]
-
-    def _closed_classes(self, pairs: Sequence[int]) -> list[set[int]]:
-        graph = nx.DiGraph((self.owner[k], target) for k in pairs for target, _ in self.model.transitions[k])
-        return sorted(nx.attracting_components(graph), key=min)
 
     def graph_witness(self) -> Document:
         """Rank the states by when all their actions may lead towards a closed class."""
-        closed = sorted(self._closed_classes(range(len(self.owner)))[0])
+        model = self.model
+        closed = sorted(strong_classes({s: model.targets(model.pairs(s)) for s in model.states})[0])
         ranks, queue = dict.fromkeys(closed, 0), deque(closed)
-        waiting = [set(self.model.pairs(state)) for state in self.model.states]
+        waiting = [set(model.pairs(state)) for state in model.states]
         while queue:
             target = queue.popleft()
             for pair in self.entering[target]:
@@ -76,13 +65,13 @@ class _Process:
                 if not waiting[state] and state not in ranks:
                     ranks[state] = ranks[target] + 1
                     queue.append(state)
-        if avoiding := [state for state in self.model.states if state not in ranks]:
+        if avoiding := [state for state in model.states if state not in ranks]:
             return {"closed": closed, "avoiding": avoiding}
-        return {"ranks": [ranks[state] for state in self.model.states]}
+        return {"ranks": [ranks[state] for state in model.states]}
 
-    def unichain(self, pairs: list[int], before: Sequence[int]) -> list[int]:
+    def unichain(self, pairs: list[int], before: list[int]) -> list[int]:
         """Keep one recurrent class, an improved one if there is any, and steer the other states into it."""
-        classes = self._closed_classes(pairs)
+        classes = sorted(bellman.recurrent_classes(self.model, pairs), key=min)
         if len(classes) == 1:
             return pairs
         kept = max(classes, key=lambda states: any(pairs[s] != before[s] for s in states))
@@ -95,53 +84,14 @@ class _Process:
                     (queue.appendleft if pairs[self.owner[entering]] == entering else queue.append)(entering)
         return [chosen[state] for state in self.model.states]
 
-    def policy_iteration(self) -> tuple[list[int], Any]:
-        """A policy that floats take for optimal, and its relative values in units of `unit`."""
-        model, longest = self.model, max(self.model.holding_times)
-        entries = [(k, t, float(p)) for k, row in enumerate(model.transitions) for t, p in row]
-        rows, targets, chances = map(np.array, zip(*entries, strict=True))
-        rewards = np.array([float(reward / self.unit) for reward in model.rewards])
-        times = np.array([float(time / longest) for time in model.holding_times])
-        owner, values = np.array(self.owner), np.zeros(len(model.states))
-        pairs = self.unichain(list(model.first[:-1]), model.first)
-        seen: set[tuple[int, ...]] = set()
-        with np.errstate(all="ignore"):
-            while len(seen) < MAX_ROUNDS:
-                rates = (rewards + np.bincount(rows, chances * values[targets]) - values[owner]) / times
-                best = np.lexsort((-rates, owner))[list(model.first[:-1])]
-                slack = 1e-13 * (1 + np.abs(values).max())
-                better = self.unichain(
-                    np.where(rates[best] > rates[pairs] + slack, best, pairs).tolist(), pairs
-                )
-                if tuple(better) in seen:
-                    break
-                seen.add(tuple(pairs := better))
-                used = np.isin(rows, pairs)
-                solved = _solve(owner[rows[used]], targets[used], chances[used], times[pairs], rewards[pairs])
-                if not np.isfinite(solved).all():
-                    break
-                values = solved
-        return pairs, values
-
-
-def _solve(states: Any, targets: Any, chances: Any, times: Any, rewards: Any) -> Any:
-    """v with v - Pv + gτ = r and v[0] = 0; not finite where floats find the system singular."""
-    size, moving = len(times), targets > 0
-    rest = np.arange(1, size)
-    rows = np.concatenate([states[moving], rest, np.arange(size)])
-    columns = np.concatenate([targets[moving], rest, np.zeros(size, int)])
-    entries = np.concatenate([-chances[moving], np.ones(size - 1), times])
-    try:
-        if size <= DENSE:
-            matrix = np.zeros((size, size))
-            np.add.at(matrix, (rows, columns), entries)
-            values = np.linalg.solve(matrix, rewards)
-        else:
-            from scipy.sparse import csc_array
-            from scipy.sparse.linalg import splu
-
-            values = splu(csc_array((entries, (rows, columns)), shape=(size, size))).solve(rewards)
-    except (np.linalg.LinAlgError, RuntimeError):
-        return np.full(size, np.nan)
-    values[0] = 0
-    return values
+    def improved(self, pairs: list[int]) -> list[int] | None:
+        """An optimal policy, by exact policy iteration; None if that takes too much work."""
+        with suppress(Undecided), job():
+            while bellman.affordable(self.model, pairs):
+                spend(bellman.work(self.model, pairs) // WORK_PER_STEP)
+                tight = bellman.evaluate(self.model, pairs).tight
+                better = [old if old in best else best[0] for old, best in zip(pairs, tight, strict=True)]
+                if better == pairs:
+                    return pairs
+                pairs = self.unichain(better, pairs)
+        return None

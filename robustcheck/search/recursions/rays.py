@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import Node, substitute, walk
 from robustcheck.formulas.matrices import nullspace

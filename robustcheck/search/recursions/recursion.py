@@ -5,12 +5,12 @@ from functools import partial
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.recursions import paths as refutations
-from robustcheck.check.recursions.clauses import Finding, conclude
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.noise import Growth
 from robustcheck.check.recursions.rule import disturbances, scaling_limit, stable_origin
 from robustcheck.check.recursions.scaling import Scaling
-from robustcheck.check.recursions.steps import timing
+from robustcheck.check.stochastic.clauses import Finding, conclude
+from robustcheck.check.stochastic.steps import timing
 from robustcheck.errors import Undecided
 from robustcheck.formulas.intervals import INF
 from robustcheck.models.documents import Document

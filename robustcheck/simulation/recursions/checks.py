@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.check.recursions.mdp import drift
+from robustcheck.check.mdps.rule import drift
 from robustcheck.formulas.expression import variable
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.printing import describe

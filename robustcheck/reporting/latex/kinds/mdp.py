@@ -6,11 +6,9 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from robustcheck.check.certificate import Certificate
-from robustcheck.check.recursions.bellman import Bellman, evaluate
-from robustcheck.check.recursions.fields import vector as read_vector
-from robustcheck.check.recursions.mdp import drift
+from robustcheck.check.mdps.bellman import equation_of
+from robustcheck.check.mdps.rule import drift
 from robustcheck.formulas.expression import variable
-from robustcheck.formulas.matrices import to_flint
 from robustcheck.formulas.reals import approximate
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP
@@ -62,19 +60,15 @@ def _decimal(numerator: fmpz, denominator: fmpz) -> str:
 
 def _values(model: MDP, witness: Document) -> tuple[Tex, Sheet]:
     """Each state's relative value, and what each action earns against it."""
-    if "policy" in witness:
-        equation = Bellman(model, *evaluate(model, witness["policy"]))
-    else:
-        values, denominator = to_flint([read_vector(witness["values"], len(model.states))]).numer_denom()
-        equation = Bellman(model, values.entries(), denominator)
+    equation = equation_of(model, witness)
     scale, ranks = equation.denominator, witness["ranks"]
     rows = [
         (
             s,
             ranks[s],
             inline(number(fmpq(equation.numerators[s], scale))),
-            join((inline(number(equation.rates[k] / scale)) for k in model.pairs(s)), most=4),
-            equation.greedy[s] - model.first[s],
+            join((inline(number(equation.rate(s, k) / scale)) for k in model.pairs(s)), most=4),
+            equation.tight[s][0] - model.first[s],
         )
         for s in model.states[:MOST_ROWS]
     ]
@@ -85,9 +79,10 @@ def _values(model: MDP, witness: Document) -> tuple[Tex, Sheet]:
             ranks[s],
             _decimal(equation.numerators[s], scale),
             k - model.first[s],
-            _decimal(equation.rates[k].p, equation.rates[k].q * scale),
+            _decimal(rate.p, rate.q * scale),
         )
-        for s, k in enumerate(equation.greedy)
+        for s, (k, *_) in enumerate(equation.tight)
+        for rate in [equation.rate(s, k)]
     )
     return table(header, rows, len(ranks)), Sheet(
         "states", ("state", "rank", "value", "best_action", "rate"), full

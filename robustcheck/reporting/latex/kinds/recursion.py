@@ -8,9 +8,10 @@ from flint import fmpq, fmpq_mat
 from robustcheck.check.certificate import Certificate
 from robustcheck.check.recursions.contraction import pushes
 from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, exact
+from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.rule import scaling_limit
 from robustcheck.check.recursions.stability import METHODS
+from robustcheck.check.stochastic.witness import exact
 from robustcheck.formulas.expression import Expr, apply, extremum, total, variable
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import Evaluation

@@ -5,8 +5,8 @@ from typing import Any
 
 from flint import fmpq
 
-from robustcheck.check.recursions.shapes import boltzmann
-from robustcheck.check.recursions.sizes import Sizes
+from robustcheck.check.stochastic.shapes import boltzmann
+from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges

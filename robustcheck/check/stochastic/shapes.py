@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
-from robustcheck.check.recursions.germs import T
+from robustcheck.check.stochastic.germs import T
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges

@@ -1,13 +1,12 @@
 """Assumptions 3 and 4: the step sizes, from their leading term, and the schedule, from its graph."""
 
-from collections.abc import Iterable
-
 from flint import fmpq
 
-from robustcheck.check.recursions.clauses import SUMS, Finding
-from robustcheck.check.recursions.germs import CONSTANT, Order, T, germ, order, versus
-from robustcheck.check.recursions.rewriting import reshaped
-from robustcheck.check.recursions.sizes import Sizes
+from robustcheck.check.stochastic.clauses import SUMS, Finding
+from robustcheck.check.stochastic.germs import CONSTANT, Order, T, germ, order, versus
+from robustcheck.check.stochastic.graphs import strong_classes
+from robustcheck.check.stochastic.rewriting import reshaped
+from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import HALF, Expr, Node, substitute, walk
@@ -87,17 +86,6 @@ def _falling(step: Expr, text: str) -> Finding | None:
     return Finding("undecided", f"{text} is not proved to fall for large n", REPAIR)
 
 
-def unreached(size: int, edges: Iterable[tuple[int, int]]) -> int | None:
-    """A node that some other node cannot reach, or None for a strongly connected graph."""
-    import networkx as nx
-
-    graph = nx.DiGraph(edges)
-    graph.add_nodes_from(range(size))
-    if missed := set(range(1, size)) - nx.descendants(graph, 0):
-        return min(missed)
-    return 0 if len(nx.ancestors(graph, 0)) < size - 1 else None
-
-
 def _frequencies(model: Recursion | MDP | Learner) -> Finding:
     kind, rows, names = model.schedule.kind, model.schedule.rows, model.names
     if kind in ("all", "round-robin") or len(names) == 1:
@@ -107,10 +95,12 @@ def _frequencies(model: Recursion | MDP | Learner) -> Finding:
             "assumed", "an adaptive schedule must give each component a positive share of the steps"
         )
     if kind == "markov":
-        missed = unreached(len(rows), ((i, j) for i, row in enumerate(rows) for j, _ in row))
-        if missed is None:
+        classes = strong_classes({i: [j for j, _ in row] for i, row in enumerate(rows)})
+        if len(classes) == 1:
             return Finding("proved", "the chain of updates is irreducible")
-        reason = f"the chain of updates can enter a class from which it never reaches {names[missed]}"
+        reason = (
+            f"the chain of updates can enter a class from which it never reaches {names[min(classes[1])]}"
+        )
         return Finding("refuted", reason, "let the chain reach every component from every other")
     starts = model.first if isinstance(model, MDP) and kind == "behaviour" else [0]
     chosen = {start + k for start, row in zip(starts, rows, strict=False) for k, _ in row}
@@ -118,12 +108,11 @@ def _frequencies(model: Recursion | MDP | Learner) -> Finding:
         return Finding("refuted", f"{never[0]} is never updated", "give it a positive probability")
     if kind == "independent" or not isinstance(model, MDP):
         return Finding("proved", "every component is drawn with a positive probability")
-    moves = ((s, t) for s in model.states for k in model.pairs(s) for t, _ in model.transitions[k])
-    if (missed := unreached(len(model.states), moves)) is None:
+    if len(classes := strong_classes({s: model.targets(model.pairs(s)) for s in model.states})) == 1:
         return Finding(
             "proved", "the behaviour policy takes every action, and every state reaches every other"
         )
-    reason = f"the path can enter a class of states from which it never reaches state {missed}"
+    reason = f"the path can enter a class of states from which it never reaches state {min(classes[1])}"
     return Finding("refuted", reason, 'drop the states that do not recur, or use updates = "round-robin"')
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import fmpq
 
-from robustcheck.check.recursions.shapes import Directions, log_sum_exp
+from robustcheck.check.stochastic.shapes import Directions, log_sum_exp
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, as_power

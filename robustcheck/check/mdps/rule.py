@@ -10,16 +10,16 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.bellman import Bellman, evaluate
-from robustcheck.check.recursions.clauses import Finding, conclude
-from robustcheck.check.recursions.convergence import shortened
-from robustcheck.check.recursions.fields import vector
-from robustcheck.check.recursions.steps import timing, unreached
-from robustcheck.errors import shorten
+from robustcheck.check.mdps.bellman import Bellman, equation_of
+from robustcheck.check.stochastic.clauses import Finding, conclude
+from robustcheck.check.stochastic.graphs import strong_classes
+from robustcheck.check.stochastic.steps import timing
+from robustcheck.check.stochastic.witness import stated
+from robustcheck.check.stochastic.work import job
+from robustcheck.errors import Undecided, shorten
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.intervals import Interval
-from robustcheck.formulas.matrices import to_flint
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, table
 from robustcheck.models.recursions.mdp import MDP
@@ -41,6 +41,7 @@ def drift(model: MDP, rewards: bool = True) -> list[Expr]:
     ]
 
 
+@job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(isinstance(model, MDP), "the model is not a decision process")
     table(question, "question")
@@ -66,14 +67,14 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
 
 def _communicating(model: MDP, ranks: Any) -> Finding:
     """The states of rank 0 are closed and strongly connected; elsewhere every action may lower the rank."""
-    require(len(ranks) == len(model.states) and all(type(r) is int and r >= 0 for r in ranks), "bad ranks")
-    inner = {state: k for k, state in enumerate(s for s in model.states if ranks[s] == 0)}
+    whole = isinstance(ranks, list) and all(type(rank) is int and rank >= 0 for rank in ranks)
+    require(whole and len(ranks) == len(model.states), "the ranks are not one whole number per state")
     for state, rank in enumerate(ranks):
         for pair in model.pairs(state):
             reached = [ranks[target] for target, _ in model.transitions[pair]]
             require(min(reached) < rank or not max(reached), f"an action in state {state} does not descend")
-    moves = ((inner[s], inner[t]) for s in inner for k in model.pairs(s) for t, _ in model.transitions[k])
-    require(unreached(len(inner), moves) is None, "the closed class is not strongly connected")
+    inner = {state: model.targets(model.pairs(state)) for state in model.states if ranks[state] == 0}
+    require(len(strong_classes(inner)) == 1, "the closed class is not strongly connected")
     others = len(ranks) - len(inner)
     rest = f", and every policy leaves the other {others}" if others else ""
     return Finding(
@@ -87,9 +88,7 @@ def _divided(model: MDP, witness: Document) -> Finding:
     states = all(type(s) is int and s in model.states for s in closed | avoiding)
     require(states and closed and avoiding and not closed & avoiding, "expected two disjoint sets of states")
     for kept, actions in ((closed, all), (avoiding, any)):
-        stays = (
-            actions(all(t in kept for t, _ in model.transitions[k]) for k in model.pairs(s)) for s in kept
-        )
+        stays = (actions(model.targets([k]) <= kept for k in model.pairs(s)) for s in kept)
         require(all(stays), "a set of states can be left")
     return Finding(
         "refuted",
@@ -114,19 +113,21 @@ def _holding(model: MDP) -> Finding:
 
 
 def _optimum(model: MDP, witness: Document, bounded: bool) -> Document:
-    if "policy" in witness:
-        equation = Bellman(model, *evaluate(model, witness["policy"]))
-    else:
-        values, denominator = to_flint([vector(witness["values"], len(model.states))]).numer_denom()
-        equation = Bellman(model, values.entries(), denominator)
+    equation = equation_of(model, witness)
     gain = equation.gain
-    claims: Document = {"gain_bounds": list(map(str, shortened(gain)))}
+    claims: Document = {"gain_bounds": list(map(str, stated(gain)))}
     if gain.low == gain.high:
         claims["gain"] = str(gain.low)
-        claims["policy"] = [pair - first for pair, first in zip(equation.greedy, model.first, strict=False)]
+        claims["policy"] = [pairs[0] - model.first[s] for s, pairs in enumerate(equation.tight)]
         if bounded and equation.unique():
             claims["convergence"] = "point"
-            if len(model.rewards) <= MAX_LIMIT:
-                sides = (list(map(str, shortened(Interval(q, q)))) for q in equation.solution())
-                claims["limit"] = dict(zip(model.names, sides, strict=True))
+            claims["limit"] = _limit(equation) if len(model.rewards) <= MAX_LIMIT else None
     return claims
+
+
+def _limit(equation: Bellman) -> Document | None:
+    try:
+        sides = [list(map(str, stated(Interval(q, q)))) for q in equation.solution()]
+    except Undecided:
+        return None
+    return dict(zip(equation.model.names, sides, strict=True))

@@ -1,0 +1,1 @@
+"""The rule for average-reward Q-learning on a decision process."""
