@@ -41,6 +41,19 @@ def test_the_limit_on_memory(monkeypatch):
     assert "more work" in str(robustcheck.find(dense("q[i]^2", 7), robust_only=True))
 
 
+def test_a_jacobian_that_is_too_large(monkeypatch):
+    monkeypatch.setattr(work, "MAX_HELD", 22_000)
+    result = robustcheck.find(dense("q[i]*(9 - prod(1 + q[j]/n for j in range(n)))", 30), robust_only=True)
+    assert result.complete  # The vertices need no Jacobian.
+    assert_rejected(forged(result, "witness.argument", "monotone"), "more work")
+
+
+def test_the_budget_breaks_off_a_long_step():
+    model = dense("q[i]*(1 - prod(1 + q[j]/n for j in range(n)))", 2)
+    model["parameters"]["n"], model["definitions"] = 200, {}  # Its Jacobian alone would take a minute.
+    assert "--budget" in capped("find", model, budget=0.01)
+
+
 def test_a_huge_simplex_is_not_spelled_out():
     player = {
         "variables": ["x[k] for k in range(20000)"],

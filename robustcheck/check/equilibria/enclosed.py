@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
 from typing import Any
 
 from flint import arb, arb_mat, ctx, fmpq
@@ -17,10 +16,11 @@ from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, walk
-from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, ends, holds_on, hull, to_ball
+from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, enclose, ends, holds_on, hull, to_ball
 from robustcheck.formulas.reals import bounds, compare, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Player, Profile
+from robustcheck.models.games.norms import length
 from robustcheck.models.games.polyhedra import inner
 
 DIGITS = 15  # of a margin's bounds
@@ -85,7 +85,10 @@ def _margin(player: Player, side: Side, face: Face, ranges: Ranges, norm: str) -
         return Finding("robust", INF, INF)
     with ctx.workprec(PRECISION):
         edges = _edges(player, side, ranges)
-        rates = [ends(to_ball(loss) / _length(edge, norm)) for loss, edge in zip(losses, edges, strict=True)]
+        rates = [
+            ends(to_ball(loss) / to_ball(_length(edge, norm)))
+            for loss, edge in zip(losses, edges, strict=True)
+        ]
     low, high = min(rate.low for rate in rates), min(rate.high for rate in rates)
     require(low > 0 and high is not INF, f"the margin of player {player.name} is not settled")
     # Widened before rounding, so that the last bits of a ball cannot change the digits of a round margin.
@@ -95,11 +98,12 @@ def _margin(player: Player, side: Side, face: Face, ranges: Ranges, norm: str) -
     )
 
 
-def _length(edge: Sequence[arb], norm: str) -> arb:
-    sizes = list(map(abs, edge))
-    if norm == "2":
-        return sum((size * size for size in sizes), arb(0)).sqrt()
-    return sum(sizes, arb(0)) if norm == "1" else reduce(arb.max, sizes)
+def _length(edge: Sequence[arb], norm: str) -> Interval:
+    """A norm grows with the size of each entry, so the least and greatest sizes bound it."""
+    sizes = [ends(entry).absolute() for entry in edge if not entry.is_zero()]
+    if not all(size.bounded for size in sizes):
+        return Interval(ZERO, INF)
+    return hull(*(enclose(length(own, norm), precision=PRECISION) for own in zip(*sizes, strict=True)))
 
 
 def _edges(player: Player, side: Side, ranges: Ranges) -> list[list[arb]]:

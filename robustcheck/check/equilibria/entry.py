@@ -8,8 +8,6 @@ from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.field import formulas_of, once_per_game
 from robustcheck.check.games.point import assess, located_at
 from robustcheck.errors import shorten
-from robustcheck.formulas.expression import Expr
-from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import Document, mapping, number, rational, table, text
 from robustcheck.models.games.game import Profile
 
@@ -62,7 +60,7 @@ def read_profile(game: Any, actions: Sequence[Sequence[str]]) -> Profile:
     require(shaped, f"a profile needs one list per player, of the lengths {shorten(sizes)}")
     if game.kind == "finite":
         return game.read_point(list(actions))
-    profile = [list(map(_coordinate, action)) for action in actions]
+    profile = [[number(text(x, "a coordinate"), "a coordinate") for x in action] for action in actions]
     for player, action in zip(game.players, profile, strict=True):
         if player.actions.shape == "box":
             player.actions.require_member(action)
@@ -71,11 +69,6 @@ def read_profile(game: Any, actions: Sequence[Sequence[str]]) -> Profile:
                 player.actions.violation(action) is None, f"player {player.name} is outside the action set"
             )
     return profile
-
-
-def _coordinate(source: Any) -> Expr:
-    value = literal(text(source, "a coordinate"))
-    return number(source, "a coordinate") if value is None else value
 
 
 def _enclosed(game: Any, witness: Document, norm: str) -> Document:

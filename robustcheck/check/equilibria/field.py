@@ -13,8 +13,10 @@ from weakref import WeakKeyDictionary
 from flint import fmpq
 
 from robustcheck.check.equilibria.sums import Weights, with_sums
+from robustcheck.check.equilibria.work import Meter
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
+    WIDE,
     ZERO,
     Expr,
     Node,
@@ -23,7 +25,6 @@ from robustcheck.formulas.expression import (
     substitute,
     total,
     variable,
-    variables,
     walk,
 )
 from robustcheck.formulas.intervals import Box, Interval, Ranges, enclose
@@ -97,9 +98,15 @@ class Field:
             return [row for row, _ in self.affine]
         frozen = {step: variable(f"step {k}") for k, step in enumerate(self.jumps)}
         thawed: dict[Node, Expr] = {symbol: step for step, symbol in frozen.items()}
-        rows = []
+        rows, meter = [], Meter()
         for function in substitute(self.functions, frozen) if frozen else self.functions:
-            symbols = [symbol for symbol in variables(function) if symbol not in thawed]
+            nodes = walk([function])
+            symbols = [node for node in nodes if node.op == "var" and node not in thawed]
+            # A long sum is differentiated term by term, but a long product or maximum is copied each time.
+            size = (
+                10 + sum(len(node.args) for node in nodes if node.op != "add" and len(node.args) > WIDE) // 2
+            )
+            meter.spend(4 * size * len(symbols), held=size * len(symbols))
             slopes = [derivative(function, symbol) for symbol in symbols]
             slopes = substitute(slopes, thawed) if thawed else slopes
             rows.append({symbol: slope for symbol, slope in zip(symbols, slopes, strict=True) if slope})

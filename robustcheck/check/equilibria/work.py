@@ -1,6 +1,9 @@
-"""Counts the work of going through vertices, so that no model or certificate can ask for hours of it."""
+"""Counts the work of a long proof, so that no model or certificate can ask for hours of it."""
 
+import math
+import time
 from collections.abc import Iterable
+from contextvars import ContextVar
 
 from flint import fmpq
 
@@ -9,10 +12,21 @@ from robustcheck.formulas.expression import Node
 
 MAX_WORK = 400_000_000  # operations on short numbers, each under a microsecond
 MAX_HELD = 50_000_000  # entries in memory at one time, each of about 50 bytes
+# A search sets this time to give up a proof that it is trying. Issuing and verifying never do.
+deadline = ContextVar("deadline", default=math.inf)
 
 
 class TooMuchWork(Undecided):
     """A count has passed its limit."""
+
+
+class OutOfTime(Exception):
+    """A search has passed its deadline."""
+
+
+def check_deadline() -> None:
+    if time.monotonic() > deadline.get():
+        raise OutOfTime
 
 
 def weight(numbers: Iterable[object]) -> int:
@@ -31,7 +45,8 @@ class Meter:
     def spend(self, work: int, held: int = 0) -> None:
         self.work, self.held = self.work + work, self.held + held
         if self.work > MAX_WORK or self.held > MAX_HELD:
-            raise TooMuchWork("going through the vertices takes more work than the limit allows")
+            raise TooMuchWork("the proof takes more work than the limit allows")
+        check_deadline()
 
     def size(self, nodes: Iterable[Node]) -> int:
         """The cost of evaluating each of these nodes once."""

@@ -7,13 +7,14 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import HALF, ONE, Expr, Node, linear, variables
-from robustcheck.formulas.matrices import Matrix, is_positive_semidefinite
+from robustcheck.formulas.matrices import Matrix, is_positive_semidefinite, to_flint
 from robustcheck.formulas.polynomial import affine, quadratic_form
 from robustcheck.formulas.reals import sign
 from robustcheck.models.games.polyhedra import Row
 
 MAX_PIECES = 4096  # linear pieces of one constraint with abs, min or max
 MAX_DIMENSION = 2_000  # of a set that is neither a box nor a simplex
+MAX_DENSE = 400  # rank of a quadratic constraint with over this number squared of terms
 
 
 class Comparison(NamedTuple):
@@ -76,13 +77,23 @@ def classify(
                 if cone := _as_cone(function, symbols, source):
                     cones.append(cone)
                 else:
-                    curves.append(Curve(function, quadratic_form(function, symbols), source))
+                    curves.append(Curve(function, _form(function, symbols, source), source))
     return rows, cones, curves
 
 
 def require_moderate(symbols: Sequence[Node]) -> None:
     if len(symbols) > MAX_DIMENSION:
         raise InputError(f"an action set other than a box or simplex has at most {MAX_DIMENSION:,} variables")
+
+
+def _form(function: Expr, symbols: Sequence[Node], source: str) -> Matrix | None:
+    """The matrix of a rational quadratic. Bounding a dense one costs the cube of its rank, so that is limited."""
+    form = quadratic_form(function, symbols)
+    if form and sum(sum(map(bool, row)) for row in form) > MAX_DENSE**2 and to_flint(form).rank() > MAX_DENSE:
+        raise InputError(
+            f"'{shorten(source)}' is a dense quadratic of rank over {MAX_DENSE}, which is the limit"
+        )
+    return form
 
 
 def _terms(function: Expr) -> list[tuple[fmpq, Node]]:
@@ -120,7 +131,7 @@ def pieces(function: Expr, source: str) -> Iterator[Expr]:
 def _as_cone(function: Expr, symbols: Sequence[Node], source: str) -> Cone | None:
     for weight, term in _terms(function):
         if weight > 0 and term.op == "pow" and term.data == HALF and not term.constant:
-            form, rest = quadratic_form(term.args[0], symbols), _without(function, term)
+            form, rest = _form(term.args[0], symbols, source), _without(function, term)
             if form is None or (parts := affine(rest)) is None or not is_positive_semidefinite(form):
                 return None
             entries = [-value for value in (*(parts[0].get(symbol, fmpq(0)) for symbol in symbols), parts[1])]

@@ -1,11 +1,13 @@
 """A proved box around an action set, which shows that the set is bounded, or that it is empty."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 
 from flint import fmpq
 
 from robustcheck.errors import DomainError, InputError
-from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power
+from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, Node, power, walk
 from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Box, Interval, Ranges
 from robustcheck.formulas.matrices import Matrix, pivot_of, squares
 from robustcheck.formulas.reals import bounds, sign
@@ -13,6 +15,8 @@ from robustcheck.models.games.constraints import Cone, Curve
 from robustcheck.models.games.polyhedra import Polyhedron, Row, Vector, combine, inner, scaled, sparse
 
 EMPTY = "the action set is empty: no action meets all of its constraints"
+REACHES = [fmpq(2) ** exponent for exponent in range(-4, 64)]  # the bounds that are tried
+MAX_SHAVING = 6_000_000  # missing bounds, times the operands of the curved constraints
 
 
 def _row(vector: Vector, dimension: int) -> Row:
@@ -156,11 +160,19 @@ def excluded(box: Box, functions: Sequence[Expr]) -> bool:
 def _shave(box: dict[Node, Interval], curves: Sequence[Curve]) -> list[Row]:
     """Bounds found by showing that some constraint fails everywhere beyond them."""
     functions, rows = [curve.function for curve in curves], []
-    for k, (symbol, side) in enumerate(box.items()):
-        for way in [way for way, end in ((ONE, side.high), (MINUS_ONE, side.low)) if end in (INF, NEG_INF)]:
-            for reach in (fmpq(2) ** exponent for exponent in range(-4, 64) if functions):
-                beyond = side.meet(Interval(reach, INF).scaled(way))
-                if beyond.low <= beyond.high and excluded({**box, symbol: beyond}, functions):
-                    rows.append(Row({k: way}, reach))
-                    break
+    open_ends = [
+        (k, symbol, way)
+        for k, (symbol, side) in enumerate(box.items() if curves else ())
+        for way, end in ((ONE, side.high), (MINUS_ONE, side.low))
+        if end in (INF, NEG_INF)
+    ]
+    if len(open_ends) * sum(len(node.args) for node in walk(functions)) > MAX_SHAVING:
+        raise InputError("the curved constraints are too long to derive bounds from; bound each variable")
+
+    def fails_beyond(symbol: Node, way: fmpq, reach: fmpq) -> bool:
+        return excluded({**box, symbol: box[symbol].meet(Interval(reach, INF).scaled(way))}, functions)
+
+    for k, symbol, way in open_ends:
+        if (first := bisect_left(REACHES, True, key=partial(fails_beyond, symbol, way))) < len(REACHES):
+            rows.append(Row({k: way}, REACHES[first]))  # Bisection returns only a place that it has tested.
     return rows

@@ -18,7 +18,6 @@ from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.formulas.expression import ONE, ZERO, Expr, total
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import sign
-from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import Document, assignments, number, plain, rational
 from robustcheck.models.games import reader
 from robustcheck.models.games.game import Game, Profile
@@ -35,8 +34,7 @@ def exact(entry: Any) -> fmpq:
         return fmpq(int(entry))
     if isinstance(entry, float | np.floating):
         entry = repr(float(entry)) if isinstance(entry, float) else np.format_float_scientific(entry)
-    value = literal(entry) if isinstance(entry, str) else None
-    return rational(plain(entry), "a payoff") if value is None else value
+    return rational(plain(entry), "a payoff")
 
 
 _exact_array = np.frompyfunc(exact, 1, 1)

@@ -18,6 +18,22 @@ from robustcheck.models.games.tangents import View, tangent_cone
 Profile = Sequence[Sequence[Expr]]  # each player's action, as exact numbers
 
 
+def spread(target: Any, value: Any, hint: str = "") -> Iterator[tuple[Node, Expr]]:
+    """Pair a variable, or a table of them, with its values: a list gives one each, and one value serves all.
+
+    `hint` replaces the message about a list of the wrong length.
+    """
+    if isinstance(target, Node):
+        if isinstance(value, list | dict):
+            raise InputError(f"{target.data} needs one number")
+        yield target, value
+    elif isinstance(value, list) and len(value) != len(target):
+        raise InputError(hint or f"expected {len(target)} values, not {len(value)}")
+    else:
+        for k, index in enumerate(sorted(target)):
+            yield from spread(target[index], value[k] if isinstance(value, list) else value, hint)
+
+
 @dataclass(frozen=True, eq=False)
 class Player:
     """`payoff` is maximised: a cost has been negated."""
@@ -98,22 +114,14 @@ class Game:
         values: dict[Node, Expr] = {}
         exact, by_name = Evaluation({}), {symbol.data: symbol for symbol in self.variables}
 
-        def assign(target: Any, value: Any) -> None:
-            if isinstance(target, Node):
-                if isinstance(value, list | dict) or not is_constant(value):
-                    raise InputError(f"{target.data} needs one number")
-                values[target] = exact(value)
-            elif isinstance(value, list) and len(value) != len(target):
-                raise InputError(f"expected {len(target)} values, not {len(value)}")
-            else:
-                for k, index in enumerate(sorted(target)):
-                    assign(target[index], value[k] if isinstance(value, list) else value)
-
         for key in sorted(table, key=lambda key: key.count("[")):  # q[2] overrides q.
             if (target := by_name.get(key)) is None and (target := look_up(self.scope, key)) is None:
                 raise unknown("variable", key, [*self.scope.values, *list(by_name)[:1000]])
             with located(key):
-                assign(target, self.scope.compile(table[key])({}))
+                for symbol, value in spread(target, self.scope.compile(table[key])({})):
+                    if not is_constant(value):
+                        raise InputError(f"{symbol.data} needs one number")
+                    values[symbol] = exact(value)
         return values
 
     def evaluation(self, profile: Profile) -> Evaluation:

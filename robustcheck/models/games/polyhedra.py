@@ -6,13 +6,15 @@ Entries are exact numbers, rational or not, and every decision is a proved sign.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from flint import fmpq
+
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, total
 from robustcheck.formulas.reals import by_value, sign
 
 Vector = dict[int, Expr]  # sparse: a missing entry is zero
 MAX_RAYS = 2_000
-MAX_WORK = 20_000_000  # entries or pairs that one computation may touch
+MAX_WORK = 20_000_000  # entries or pairs that one computation may touch; a long number counts as several
 
 
 class Row(NamedTuple):
@@ -124,10 +126,11 @@ class Polyhedron:
         row = self.basis.pop(leaving)
         factor = MINUS_ONE / row.pop(entering)
         solved = scaled(row if fixed else {**row, leaving: MINUS_ONE}, factor)
+        cost = sum(1 + (x.height_bits() // 2048 if isinstance(x, fmpq) else 0) for x in solved.values())
         for k, other in self.basis.items():
             if entering in other:
                 self.basis[k] = combine(other, other.pop(entering), solved)
-                self.work += len(solved)
+                self.work += cost
         self.basis[entering] = solved
         if self.work > MAX_WORK:
             raise Undecided("an exact linear program is too large")

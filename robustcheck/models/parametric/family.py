@@ -11,6 +11,7 @@ from robustcheck.formulas.expression import Expr, Node, is_constant, substitute,
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.formulas.scope import heading
 from robustcheck.models.documents import Document, look_up
+from robustcheck.models.games.game import spread
 from robustcheck.models.games.reader import canonical, statements
 from robustcheck.models.parametric.symbols import OpenScope
 from robustcheck.models.parametric.symmetric import SymmetricScope, counted_by
@@ -89,25 +90,12 @@ class Family:
     def read_point(self, *tables: Mapping[str, Any]) -> dict[Node, Expr]:
         """Each variable as a formula in the symbols, from tables like [point]. A later table prevails."""
         point: dict[Node, Expr] = {}
-
-        def assign(target: Any, value: Any) -> None:
-            if isinstance(target, Node):
-                if isinstance(value, list | dict):
-                    raise InputError(f"{target.data} needs one number or formula")
-                point[target] = value
-            elif isinstance(value, list) and self.count is not None and len(value) != len(target):
-                raise InputError(f"with {self.count.data} a symbol, give one formula for all, as in q=K")
-            elif isinstance(value, list) and len(value) != len(target):
-                raise InputError(f"expected {len(target)} values, not {len(value)}")
-            else:
-                for k, index in enumerate(sorted(target)):
-                    assign(target[index], value[k] if isinstance(value, list) else value)
-
+        hint = f"with {self.count.data} a symbol, give one formula for all, as in q=K" if self.count else ""
         with located("point"):
             for given in tables:
                 for key in sorted(given, key=lambda key: (key.count("["), key)):
                     with located(shorten(key)):
-                        assign(self._target(key), self.scope.compile(given[key])({}))
+                        point.update(spread(self._target(key), self.scope.compile(given[key])({}), hint))
             if missing := [symbol.data for symbol in self.variables if symbol not in point]:
                 raise InputError(f"no value is given for {shorten(', '.join(missing))}")
             if any(point[first] != point[second] for first, second in self.twins):

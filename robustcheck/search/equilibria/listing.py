@@ -1,8 +1,8 @@
 """Finds a game's equilibria, chooses an argument that no robust one is missing, and has the checker decide."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -16,7 +16,7 @@ from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
-from robustcheck.check.equilibria.work import TooMuchWork
+from robustcheck.check.equilibria.work import OutOfTime, TooMuchWork, deadline
 from robustcheck.check.games.point import located_at
 from robustcheck.models.documents import Document
 from robustcheck.search.equilibria.bimatrix import nash_pieces
@@ -60,6 +60,21 @@ class Job:
             return True
         return False
 
+    @contextmanager
+    def until(self, share: float) -> Iterator[None]:
+        """Break off what is done inside, even in the middle of a step, once this share of the budget is spent."""
+        token = deadline.set(self.start + self.budget * share)
+        try:
+            yield
+        except OutOfTime:
+            self.gap("time")
+        finally:
+            deadline.reset(token)
+
+    def has_time_to_prove(self, count: int) -> bool:
+        """Whether to go on from `count` proofs of robust equilibria. The first few are always given."""
+        return count < min(DEVIATIONS, self.limit) or self.go_on(count, share=1.5)
+
     def keep(self, witness: Document) -> bool:
         if proved := accepted(self.game, witness, self.norm):
             self.found.append(proved)
@@ -76,7 +91,9 @@ def find_equilibria(job: Job) -> Certificate:
             job.witness.pop("argument", None)
             job.gap("kink")
         job.found.sort(key=_rank)
-        job.found[:DEVIATIONS] = [_with_deviation(job, found) for found in job.found[:DEVIATIONS]]
+        for k in range(min(DEVIATIONS, len(job.found))):
+            if time.monotonic() - job.start < 1.5 * job.budget:
+                job.found[k] = _with_deviation(job, job.found[k])
     witness = {"equilibria": [found.witness for found in job.found]} | job.witness
     return issue("equilibria", job.game, {"norm": job.norm}, witness)
 
@@ -111,13 +128,8 @@ def _with_deviation(job: Job, found: Proved) -> Proved:
 
 def _finite(job: Job) -> None:
     game, strict = job.game, strict_profiles(job.game)
-    if (
-        all(job.keep({"actions": list(actions)}) for actions in strict[: job.limit])
-        and len(strict) <= job.limit
-    ):
+    if all(job.has_time_to_prove(count) and job.keep({"actions": list(a)}) for count, a in enumerate(strict)):
         job.witness["argument"] = "vertices"
-    else:
-        job.gap("limit")
     if job.robust_only:
         job.gap("skipped")
     elif len(game.shape) == 2 and sum(game.shape) <= MAX_BIMATRIX_ACTIONS and (pieces := nash_pieces(game)):
@@ -133,10 +145,12 @@ def _finite(job: Job) -> None:
 
 def _formulas(job: Job) -> None:
     game = job.game
-    strength = None
-    with suppress(*FAILURES):
+    strength = only = None
+    with job.until(0.5), suppress(*FAILURES):  # The vertices may be quick where the Jacobian is not.
         strength = modulus(game)
-    if strength is not None and (only := only_equilibrium(game, job.norm)):
+    with job.until(1):
+        only = None if strength is None else only_equilibrium(game, job.norm)
+    if only:
         job.found.append(only)
         if strength or only.claims["verdict"] == "robust":
             job.witness["argument"] = "monotone"
@@ -161,12 +175,13 @@ def _formulas(job: Job) -> None:
 def _vertices(job: Job) -> None:
     game, census = job.game, None
     try:
-        census = census_of(game)
-        for done in advance(game, census):
-            if job.progress:
-                job.progress(done)
-            if not job.go_on(len(census.robust) - 1, share=0.9):
-                break
+        with job.until(1):
+            census = census_of(game)
+            for done in advance(game, census):
+                if job.progress:
+                    job.progress(done)
+                if not job.go_on(len(census.robust) - 1, share=0.9):
+                    break
     except TooMuchWork:
         job.gap("work")
     except TooManyVertices:
@@ -176,7 +191,7 @@ def _vertices(job: Job) -> None:
     if census is None:
         return
     for count, profile in enumerate(census.robust):
-        if count >= job.limit or (count >= DEVIATIONS and not job.go_on(count, share=1.5)):
+        if not job.has_time_to_prove(count):
             break
         if (
             not job.keep(exact_witness(game, profile, job.norm))
@@ -186,9 +201,7 @@ def _vertices(job: Job) -> None:
     if census.doubts:
         job.gap("doubt")
         job.witness["doubtful"] = [located_at(game, profile)["point"] for profile, _ in census.doubts[:3]]
-    elif len(census.robust) > job.limit:
-        job.gap("limit")
-    elif census.finished and "gaps" not in job.witness:
+    elif census.finished and sum(f.claims["verdict"] == "robust" for f in job.found) == len(census.robust):
         job.witness["argument"] = "vertices"
 
 
@@ -198,7 +211,7 @@ def _numerical(job: Job, is_convex: bool = False) -> None:
         collection = Collection(job.game, job.norm, job.found, is_convex)
     except OverflowError:  # A coordinate is beyond floating point.
         return
-    with suppress(*FAILURES):
+    with job.until(1), suppress(*FAILURES):
         if job.go_on(len(job.found)):
             most = len(job.found) + MAX_FRAGILE
             collection.search(lambda count: count < most and job.go_on(count), "argument" not in job.witness)

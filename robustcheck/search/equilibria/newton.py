@@ -12,6 +12,7 @@ import numpy as np
 
 from robustcheck.check.equilibria.faces import lagrangian, multiplier
 from robustcheck.check.equilibria.field import Field
+from robustcheck.check.equilibria.work import check_deadline
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import to_float
@@ -180,6 +181,7 @@ class Problem:
         with np.errstate(all="ignore"):
             f = self.floats.values(z)
             for _ in range(iterations):
+                check_deadline()
                 if not len(live := live[np.isfinite(f[live]).any(axis=1)]):
                     break
                 try:

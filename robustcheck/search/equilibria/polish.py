@@ -13,6 +13,7 @@ from robustcheck.check.equilibria.entry import preview_entry
 from robustcheck.check.equilibria.faces import Face, face_of, multiplier
 from robustcheck.check.equilibria.field import formulas_of
 from robustcheck.check.equilibria.krawczyk import MAX_DENSE, PRECISION, capacitance, cube, dense, linearised
+from robustcheck.check.equilibria.work import check_deadline
 from robustcheck.errors import InputError, InvalidCertificate, Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node
 from robustcheck.formulas.floats import evaluate
@@ -118,6 +119,7 @@ def prove(game: Any, problem: Problem, z: Any, norm: str) -> Proved | None:
     """The equilibrium at a numerical solution, if one can be proved."""
     for source in (_regular, _rounded):
         for tolerance in (1e-8, 1e-13) if source is _regular else (1e-9, 1e-6, 1e-3, 2e-2):
+            check_deadline()
             with suppress(*FAILURES):
                 for witness in source(game, problem, z, tolerance, norm):
                     if found := accepted(game, witness, norm):

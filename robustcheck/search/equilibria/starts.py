@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.equilibria.faces import multiplier
+from robustcheck.check.equilibria.work import check_deadline
 from robustcheck.formulas.matrices import nullspace
 from robustcheck.models.games.game import Game
 from robustcheck.search.equilibria.newton import SMALL, Problem
@@ -87,6 +88,7 @@ def _climbed(problem: Problem, z: Any) -> Any:
     if n == problem.floats.size:
         with np.errstate(all="ignore"):
             for step in 0.3 / np.sqrt(np.arange(1, 40 if problem.floats.field.affine is None else 200)):
+                check_deadline()
                 moved = z + step * problem.width * np.sign(np.nan_to_num(problem.floats.values(z)))
                 z = np.clip(moved, problem.floor, problem.ceiling)
     return z
