@@ -116,7 +116,7 @@ def approximate(value: Expr, digits: int = 6) -> str:
 
 def to_float(value: Expr) -> float:
     try:
-        return float(bounds(value).middle)
+        return float(bounds(value).middle if isinstance(value, Node) else value)
     except OverflowError:
         raise InputError(f"{shorten(approximate(value))} is too large for floating point") from None
 

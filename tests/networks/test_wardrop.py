@@ -176,3 +176,12 @@ def test_a_city_with_more_routes_than_could_be_listed():
     assert Fraction(result.claims["relative_gap"]) < 1e-12
     assert {pair["verdict"] for pair in result.claims["pairs"]} == {"robust", "not-robust"}
     assert seen == sorted(seen) and seen[-1] == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dense_and_sparse_route_matrices_decide_alike(cities, seed, monkeypatch):
+    model = robustcheck.load(cities.document(seed, cities.curved))
+    dense = robustcheck.certify(model)
+    monkeypatch.setattr("robustcheck.search.networks.shortest.FEW_LINKS", 0)
+    sparse = robustcheck.certify(model)
+    assert [pair["verdict"] for pair in sparse.pairs] == [pair["verdict"] for pair in dense.pairs]

@@ -6,8 +6,8 @@ import struct
 
 import numpy as np
 
-from robustcheck.simulation.engine.compiler import host
-from robustcheck.simulation.engine.kernel import Kernel
+from robustcheck.kernels.compiler import host
+from robustcheck.kernels.kernel import Kernel
 from robustcheck.simulation.engine.threads import Crew
 
 MASK = 2**64 - 1

@@ -13,9 +13,10 @@ import pytest
 from simulation.reference import one_player
 
 import robustcheck
+from robustcheck.kernels import compiler
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import setup_of
-from robustcheck.simulation.engine import compiler, driver, threads
+from robustcheck.simulation.engine import driver, threads
 from robustcheck.simulation.games.play import play
 from robustcheck.simulation.runs import Job, joined
 

@@ -10,8 +10,8 @@ from simulation.reference import Stream, elementwise
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.scope import Scope
+from robustcheck.kernels.compiler import host
 from robustcheck.simulation.engine import formulas, functions
-from robustcheck.simulation.engine.compiler import host
 from robustcheck.simulation.engine.generator import NOISE, Choices, Generator, Noise, draws
 
 RANDOM = np.random.default_rng(0)

@@ -53,7 +53,7 @@ class Rivals:
 
         Without widths it is the exact lead. None is given as more than `most`.
         """
-        tails, last = self._graph.tails, self._tree.last
+        tails, entering, last = self._graph.tails, self._graph.entering, self._tree.last
         origin = next(iter(last))
         lead, width = {origin: most}, {origin: 0}
         for node in ends:
@@ -63,7 +63,9 @@ class Rivals:
                 node = tails[last[node]]
             for after in reversed(trail):
                 width[after] = width[node] + widths[last[after]] if widths else 0
-                lead[after] = self._detour(after, -width[after], lead[node])
+                lead[after] = lead[node]
+                if len(entering[after]) > 1:
+                    lead[after] = self._detour(after, -width[after], lead[node])
                 node = after
         return lead
 

@@ -31,7 +31,7 @@ class LinkCosts:
         with np.errstate(all="ignore"):
             for shape, links, numbers in self._groups:
                 costs[links] = _run(shape, numbers, np.maximum(flows[links], 0))
-        return np.clip(np.nan_to_num(costs, nan=LARGEST), 0, LARGEST)
+        return np.maximum(np.fmin(costs, LARGEST), 0)  # NaN counts as the largest.
 
 
 def _shape(cost: Expr) -> tuple[Shape, list[float]]:

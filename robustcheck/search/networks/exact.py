@@ -13,6 +13,7 @@ from robustcheck.formulas.rationals import nearest_fraction, to_rational
 from robustcheck.formulas.reals import dot
 from robustcheck.models.networks.costs import FLOW, cost_at
 from robustcheck.models.networks.network import Network
+from robustcheck.search.networks.shortest import entries
 from robustcheck.search.networks.solver import Assignment
 
 Path = tuple[int, tuple[int, ...]]  # a pair's place, and the sorted links of one of its routes
@@ -39,15 +40,13 @@ def rounded_routing(
 def _completed(network: Network, assignment: Assignment, read: Callable[[int], fmpq]) -> Routing:
     """Minor routes get the flow that `read` gives, and each pair's busiest route the rest."""
     _, minor, major = assignment.swaps()
-    pairs, links = assignment.pairs.tolist(), assignment.routes.indices.tolist()
+    pairs, starts, links = (part.tolist() for part in (assignment.pairs, *entries(assignment.routes)[:2]))
     flows = [network.pairs[pair].demand for pair in pairs]
     for small, large in zip(minor.tolist(), major.tolist(), strict=True):
         flows[small] = min(read(small), flows[large])
         flows[large] -= flows[small]
     routing: Routing = {}
-    for pair, (start, stop), flow in zip(
-        pairs, pairwise(assignment.routes.indptr.tolist()), flows, strict=True
-    ):
+    for pair, (start, stop), flow in zip(pairs, pairwise(starts), flows, strict=True):
         if flow:
             path = pair, tuple(sorted(links[start:stop]))
             routing[path] = routing.get(path, ZERO) + flow

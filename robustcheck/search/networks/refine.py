@@ -4,8 +4,9 @@ An enclosure is as wide as the square root of the gap. The step is tiny, so floa
 as the differences between route costs come from exact values.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from robustcheck.formulas.rationals import to_rational
 from robustcheck.models.networks.network import Network
@@ -13,7 +14,7 @@ from robustcheck.search.networks.costs import LinkCosts
 from robustcheck.search.networks.exact import Routing, link_costs, rounded_routing
 from robustcheck.search.networks.solver import Assignment
 
-ITERATIONS = 3000
+ITERATIONS, TOLERANCE = 3000, 1e-8
 
 
 def refined_routing(network: Network, assignment: Assignment, costs: LinkCosts, scale: int) -> Routing:
@@ -30,7 +31,7 @@ def refined_routing(network: Network, assignment: Assignment, costs: LinkCosts, 
     slope = np.maximum(costs(flows * (1 + 1e-5)) - costs(flows * (1 - 1e-5)), 0) / np.maximum(
         2e-5 * flows, 1e-300
     )
-    curvature, across = abs(swaps) @ slope, swaps.T.tocsr()
+    curvature, across = abs(swaps) @ slope, swaps.T
     movable = (curvature > 0) & (assignment.flows[minor] > 1e-7 * assignment.flows.mean())
     weight = np.divide(1, np.sqrt(curvature), out=np.zeros(len(minor)), where=movable)
 
@@ -38,9 +39,23 @@ def refined_routing(network: Network, assignment: Assignment, costs: LinkCosts, 
         return weight * (swaps @ (slope * (across @ (weight * step))))
 
     with np.errstate(all="ignore"):
-        operator = LinearOperator((len(minor),) * 2, response, dtype=float)
-        step = cg(operator, -weight * excess, rtol=1e-8, maxiter=ITERATIONS)[0]
+        step = _solved(response, -weight * excess)
         helps = np.abs(response(step) + weight * excess).sum() < np.abs(weight * excess).sum() / 10
     if not helps or (np.abs(weight * step) > assignment.flows[minor]).any():
         return routing
     return rounded_routing(network, assignment, scale, dict(zip(minor.tolist(), weight * step, strict=True)))
+
+
+def _solved(response: Callable[[np.ndarray], np.ndarray], goal: np.ndarray) -> np.ndarray:
+    """Conjugate gradients, for a linear response that is symmetric and positive semidefinite."""
+    found, rest, direction, error = np.zeros(len(goal)), goal, goal, goal @ goal
+    enough = TOLERANCE**2 * error
+    for _ in range(ITERATIONS):
+        if not error > enough:
+            break
+        change = response(direction)
+        length = error / (direction @ change)
+        found, rest = found + length * direction, rest - length * change
+        before, error = error, rest @ rest
+        direction = rest + error / before * direction
+    return found

@@ -10,14 +10,13 @@ from math import log
 from typing import Any
 
 import numpy as np
-from scipy.sparse import vstack
 
 from robustcheck.errors import InputError
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.networks.network import Network
 from robustcheck.search.networks.balance import balanced
 from robustcheck.search.networks.costs import LinkCosts
-from robustcheck.search.networks.shortest import ShortestRoutes
+from robustcheck.search.networks.shortest import shortest_routes
 
 TARGET = 2e-15  # relative gap: about what doubles can tell
 ENOUGH = 1e-13  # past this, stop as soon as a round brings little
@@ -29,7 +28,7 @@ SWEEPS = 10  # per Newton step, at first
 
 @dataclass
 class Assignment:
-    """Routes as the rows of a sparse matrix over links, each with its pair and its flow."""
+    """Routes as the rows of a matrix over links, each with its pair and its flow."""
 
     routes: Any
     pairs: np.ndarray
@@ -55,9 +54,9 @@ def solve(network: Network, costs: LinkCosts, progress: Callable[[float], None] 
     if not 1e-100 < to_float(network.total_demand) < 1e100:
         raise InputError("the total demand must lie between 1e-100 and 1e100; change the unit of flow")
     demands = np.array([int(pair.demand.p) / int(pair.demand.q) for pair in network.pairs])
-    shortest, everyone = ShortestRoutes(network), np.arange(len(demands))
+    shortest, everyone = shortest_routes(network), np.arange(len(demands))
     shortest.update(costs(np.zeros(len(network.costs))))
-    best = current = Assignment(shortest.routes(everyone), everyone, np.maximum(demands, 1e-300))
+    best = current = Assignment(shortest.extended(None, everyone), everyone, np.maximum(demands, 1e-300))
     least_excess = least = previous = np.inf
     stalled, sweeps, most_routes = 0, SWEEPS, 0
     for _ in range(ROUNDS):
@@ -79,7 +78,7 @@ def solve(network: Network, costs: LinkCosts, progress: Callable[[float], None] 
         np.minimum.at(held, current.pairs, route_costs)
         wanting = np.flatnonzero(cheapest < held * (1 - TARGET / 2))
         current = Assignment(
-            vstack([current.routes, shortest.routes(wanting)], format="csr"),
+            shortest.extended(current.routes, wanting),
             np.concatenate([current.pairs, wanting]),
             np.concatenate([current.flows, np.zeros(len(wanting))]),
         )

@@ -9,6 +9,7 @@ from robustcheck.check.networks.cycles import Cycle, Cycles, Group
 from robustcheck.check.networks.flows import Enclosure
 from robustcheck.check.networks.ties import MAX_ENTRIES, MAX_SWAPS, Swap, require_tied, varying_links
 from robustcheck.errors import InvalidCertificate, Undecided
+from robustcheck.search.networks.shortest import entries
 from robustcheck.search.networks.solver import Assignment
 
 _PRIME = 2**61 - 1  # Independence modulo a prime implies independence.
@@ -42,10 +43,11 @@ def propose(enclosure: Enclosure, assignment: Assignment) -> list[Any]:
 def _swaps(cycles: Cycles, assignment: Assignment) -> dict[Group | None, list[Swap]]:
     """Per group, its part of each difference between two used routes, busiest first."""
     rows, minor, _ = assignment.swaps()
+    starts, links, signs = (part.tolist() for part in entries(rows))
     found: dict[Group | None, dict[Cycle, int]] = {}
     for k in (-assignment.flows[minor]).argsort(kind="stable").tolist():
-        span, parts = slice(*rows.indptr[k : k + 2]), dict[Group | None, tuple[list[int], list[int]]]()
-        for link, sign in zip(rows.indices[span].tolist(), rows.data[span].tolist(), strict=True):
+        span, parts = slice(*starts[k : k + 2]), dict[Group | None, tuple[list[int], list[int]]]()
+        for link, sign in zip(links[span], signs[span], strict=True):
             parts.setdefault(cycles.group.get(link), ([], []))[sign < 0].append(link)
         origin = cycles.network.pairs[assignment.pairs[minor[k]]].origin
         for group, (forward, backward) in parts.items():

@@ -1,1 +1,1 @@
-"""Dynamics written once in Python, traced to SIMD machine code and run on threads."""
+"""The loop over blocks of runs, and its random numbers, formulas and elementary functions."""

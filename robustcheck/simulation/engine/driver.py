@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from robustcheck.errors import InputError
-from robustcheck.simulation.engine.compiler import host
-from robustcheck.simulation.engine.kernel import Kernel
+from robustcheck.kernels.compiler import host
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import REAL, WORD, Array, Index, Value
 from robustcheck.simulation.engine.threads import Crew
-from robustcheck.simulation.engine.values import REAL, WORD, Array, Index, Value
 from robustcheck.simulation.runs import Job, Runs
 
 MOST_BYTES = 8 * 2**30  # of results

@@ -7,9 +7,9 @@ from typing import Any
 
 from robustcheck.formulas.expression import Expr, Node, fold, walk
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import Array, Index, Value
 from robustcheck.simulation.engine import functions
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array, Index, Value
 
 MOST_WRITTEN_OUT = 250  # instructions, roughly; compiling them is what takes time
 

@@ -6,7 +6,7 @@ Each reduces its argument and sums a Taylor series, to within a few units in the
 import math
 from collections.abc import Sequence
 
-from robustcheck.simulation.engine.values import Operand, Value
+from robustcheck.kernels.values import Operand, Value
 
 ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, which then stands in the low bits.
 LN2_HIGH, LN2_LOW = math.log(2), 2.3190468138462996e-17

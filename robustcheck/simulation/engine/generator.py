@@ -7,10 +7,10 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from robustcheck.simulation.engine.compiler import host
+from robustcheck.kernels.compiler import host
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import WORD, Array, Operand, Value
 from robustcheck.simulation.engine.functions import ONE_BITS, ROUNDER, log_of_normal, small_sin_cos
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import WORD, Array, Operand, Value
 
 GOLDEN = 0x9E3779B97F4A7C15
 NOISE, CHOICES = 0, 1  # the purposes

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from robustcheck.simulation.engine.compiler import compiled
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import WORD, Value
+from robustcheck.kernels.compiler import compiled
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import WORD, Value
 
 LINE = 16  # words between the counters of different threads, so that they share no cache line
 POLL = 0.05  # seconds between reports of progress

@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import WORD, Array, Index, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.learning.regularizers import Regularizer
 from robustcheck.simulation.engine.functions import exp_of_negative, log
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import WORD, Array, Index, Value
-from robustcheck.simulation.games.kernels import Theta, inverted, root
+from robustcheck.simulation.games.theta import Theta, inverted, root
 
 
 class Own(NamedTuple):

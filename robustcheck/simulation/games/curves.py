@@ -7,10 +7,10 @@ import numpy as np
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import HALF, ONE, Expr, Node, power, substitute, walk
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import FLAG, WORD, Array, Index, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import FLAG, WORD, Array, Index, Value
 from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot, solve_definite
 
 NEWTON_STEPS = 12

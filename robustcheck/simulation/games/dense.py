@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import Array, Index, Operand, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.polyhedra import Vector
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array, Index, Operand, Value
 
 
 def dense(vector: Vector, size: int) -> np.ndarray:

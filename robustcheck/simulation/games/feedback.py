@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.values import Index, Value
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.simulation.engine.driver import Watch, require_room
 from robustcheck.simulation.engine.functions import power
 from robustcheck.simulation.engine.generator import CHOICES, Generator, Noise
-from robustcheck.simulation.engine.values import Index, Value
 from robustcheck.simulation.games.fields import field
 
 Estimate = Callable[[Index], Value]  # an entry of v̂

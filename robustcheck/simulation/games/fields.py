@@ -10,10 +10,10 @@ from robustcheck.errors import InputError
 from robustcheck.formulas.expression import Expr, Node, apply, substitute, walk
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import Array
 from robustcheck.models.learning.sampling import sampler
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array
 
 ROWS_AT_ONCE = 5  # independent sums, which share each load of a probability and hide each other's latency
 

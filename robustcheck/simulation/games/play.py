@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.values import WORD, Array, Value
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import power
-from robustcheck.simulation.engine.values import WORD, Array, Value
 from robustcheck.simulation.games.choices import ChoiceMaps, branches
 from robustcheck.simulation.games.feedback import Gradients, Payoffs
 from robustcheck.simulation.runs import Job, Region, Runs

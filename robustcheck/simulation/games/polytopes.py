@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import WORD, Array, Index, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.learning.regularizers import Regularizer
 from robustcheck.models.learning.sampling import sampler
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import WORD, Array, Index, Value
 from robustcheck.simulation.games.choices import Own
 from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot, solve_definite
-from robustcheck.simulation.games.kernels import Theta, root
+from robustcheck.simulation.games.theta import Theta, root
 
 TOLERANCE, FAILURE = 1e-12, 1e-8  # on the relations, relative to the largest slack
 ROUNDING, MOST_ROUNDS = 4e-15, 5000

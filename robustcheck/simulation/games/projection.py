@@ -8,10 +8,10 @@ import math
 from collections.abc import Sequence
 
 from robustcheck.formulas.expression import Node
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import WORD, Array, Index, Operand, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import WORD, Array, Index, Operand, Value
 from robustcheck.simulation.games.choices import Own
 from robustcheck.simulation.games.curves import Constraints, ShortCut
 from robustcheck.simulation.games.dense import add_multiple, dot

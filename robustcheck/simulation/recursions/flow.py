@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import Array, Value
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array, Value
 from robustcheck.simulation.runs import Job
 
 

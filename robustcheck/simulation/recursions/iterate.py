@@ -7,11 +7,11 @@ import numpy as np
 
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.values import Index, Value
 from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.formulas import Formulas, cost
 from robustcheck.simulation.engine.generator import UNITS, Noise
-from robustcheck.simulation.engine.values import Index, Value
 from robustcheck.simulation.recursions.timing import RANDOM, Timing
 from robustcheck.simulation.runs import Job, Runs
 

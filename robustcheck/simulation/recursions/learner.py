@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.certificate import Certificate
+from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.values import Array, Value
 from robustcheck.models.documents import real
 from robustcheck.models.learning.dynamics import action_sets
 from robustcheck.models.learning.regularizers import read_regularizer
 from robustcheck.models.recursions.learner import Learner, read_learner
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.generator import UNITS, Noise
-from robustcheck.simulation.engine.kernel import Kernel
-from robustcheck.simulation.engine.values import Array, Value
 from robustcheck.simulation.games.choices import ChoiceMaps, branches
 from robustcheck.simulation.games.fields import field
 from robustcheck.simulation.recursions.checks import at_rest, outside, timing_settings

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.values import WORD, Index, Value
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import log_of_normal
 from robustcheck.simulation.engine.generator import Choices
-from robustcheck.simulation.engine.values import WORD, Index, Value
 from robustcheck.simulation.recursions.timing import RANDOM, Timing
 from robustcheck.simulation.runs import Job, Runs
 

@@ -1,13 +1,13 @@
 """Who is updated when, with which step size, and how much time the ODE has had."""
 
 from robustcheck.errors import InputError
+from robustcheck.kernels.values import WORD, Array, Value
 from robustcheck.models.recursions.learner import Learner
 from robustcheck.models.recursions.mdp import MDP
 from robustcheck.models.recursions.recursion import Recursion
 from robustcheck.simulation.engine.driver import Watch
 from robustcheck.simulation.engine.formulas import written_out
 from robustcheck.simulation.engine.generator import CHOICES, Choices, Generator
-from robustcheck.simulation.engine.values import WORD, Array, Value
 from robustcheck.simulation.runs import FOLLOWED
 
 RANDOM = ("independent", "markov", "behaviour")

@@ -97,17 +97,17 @@ def cached_code(text: str) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def _loaded(text: str) -> Callable[[int, int, int], None]:
+def _loaded(text: str, on_disk: bool) -> Callable[[int, int, int], None]:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(), use_lmm=True)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(cached_code(text)))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(cached_code(text) if on_disk else machine_code(text)))
     engine.finalize_object()
     function = _SIGNATURE(engine.get_function_address("kernel"))
     vars(function)["engine"] = engine  # The code lives as long as its engine.
     return function
 
 
-def compiled(text: str) -> Callable[[int, int, int], None]:
+def compiled(text: str, on_disk: bool = True) -> Callable[[int, int, int], None]:
     """The kernel as a function, which releases the interpreter's lock while it runs."""
     with _LOCK:
         host()
-        return _loaded(text)
+        return _loaded(text, on_disk)

@@ -10,7 +10,7 @@ import struct
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
-    from robustcheck.simulation.engine.kernel import Kernel
+    from robustcheck.kernels.kernel import Kernel
 
 REAL, WORD, FLAG = "double", "i64", "i1"
 Operand: TypeAlias = "Value | float"

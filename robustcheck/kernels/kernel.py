@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.simulation.engine.values import (
+from robustcheck.kernels.values import (
     REAL,
     WORD,
     Array,

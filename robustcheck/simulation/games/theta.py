@@ -6,10 +6,10 @@ from collections.abc import Callable
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.reals import Evaluation, to_float
+from robustcheck.kernels.values import FLAG, WORD, Operand, Value
 from robustcheck.models.learning.regularizers import Regularizer, X
 from robustcheck.simulation.engine.formulas import written_out
 from robustcheck.simulation.engine.functions import exp_of_negative, log
-from robustcheck.simulation.engine.values import FLAG, WORD, Operand, Value
 
 SMALLEST_SLACK = 1e-100  # of a user's kernel; anything less is 0, so that θ'' stays in range
 MOST_ITERATIONS = 200

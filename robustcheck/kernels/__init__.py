@@ -1,0 +1,1 @@
+"""Loops that are written in Python, traced, and compiled by LLVM."""
