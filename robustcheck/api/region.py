@@ -32,11 +32,20 @@ def region(
     document = require_formulas(game)
     if isinstance(ranges, str):
         ranges = assignments(ranges, "--range")
-    given = mapping(document.get("ranges", {}) if ranges is None else plain(ranges), "ranges")
+    given = mapping(document.get("ranges", {}) if ranges is None else plain(_spelt(ranges)), "ranges")
     if not given:
         raise InputError("no parameter has a range; add a [ranges] table, or give one as in --range a=10..30")
     spans = {name: str(read_range(source, f"ranges.{shorten(name)}")) for name, source in given.items()}
     return Result.of(certify_region(game, spans, point_to_follow(game, at), read_norm(norm)))
+
+
+def _spelt(data: Any) -> Any:
+    """With sympy's infinities as text, since they are no numbers anywhere else."""
+    if isinstance(data, Mapping):
+        return {name: _spelt(source) for name, source in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(_spelt, data))
+    return str(data) if getattr(data, "is_infinite", None) is True else data
 
 
 def point_to_follow(game: Any, at: Any) -> Any:

@@ -3,7 +3,9 @@
 import math
 import random
 
+import numpy
 import pytest
+import sympy
 from flint import fmpq
 from helpers import run, stored
 from parametric.games import cournot, one_player
@@ -100,6 +102,11 @@ def test_a_point_that_is_not_robust_has_none():
     done = run("breaks", "cournot", "--set", "a=11")
     assert done.exit_code == 1
     assert "firm[2] has a move that loses nothing" in done.output
+
+
+@pytest.mark.parametrize("names", ["a", ["a"], sympy.Symbol("a"), {sympy.Symbol("a")}, numpy.array(["a"])])
+def test_names_from_python(names):
+    assert spans(robustcheck.breaks(cournot(), names=names).breaking_points) == {"a": ("10", "inf")}
 
 
 def test_bad_requests():

@@ -1,9 +1,12 @@
 """Regions, margins and boxes, against hand derivations and against `certify` at sampled values."""
 
+import math
 import random
 from fractions import Fraction
 
+import numpy
 import pytest
+import sympy
 from flint import fmpq
 from helpers import run, stored
 from parametric.games import POSITIVE, cournot, holds, one_player, value_of
@@ -321,10 +324,46 @@ def test_a_symbolic_exponent_is_shown_as_a_power():
     assert checked(model, dict.fromkeys("cApK", POSITIVE)).region == ["c < A*p*K^p/K"]
 
 
+def test_a_failure_is_found_on_the_other_side_of_a_kink():
+    model = one_player("3*min(x, d) - x", d=2)
+    result = checked(model, {"d": (0, 3)})
+    assert (result.assumptions, result.region, result.verdict) == (["d > 1"], [], "not-robust")
+    assert robustcheck.certify(model, parameters=result.counterexample["at"]).verdict == "not-equilibrium"
+    firm = checked(one_player("3*min(x, d) + x", d=2), {"d": (0, 3)})
+    assert "provisos are not proved" in str(firm)
+    for d in (0, 1):
+        with pytest.raises((InvalidCertificate, Undecided)):
+            issue("parametric", firm.model, firm.question, firm.witness | {"counterexample": {"d": d}})
+
+
+def test_a_formula_that_expands_badly_is_shown_as_it_was_written():
+    ranges = {"s": (-1, 1), "t": (-1, 1), "K": (0, 1)}
+    result = checked(one_player("x*((s + t + K + 1)^8 + 5)", s=1, t=1, K=1), ranges)
+    assert (result.formula, result.margin.lower) == ("(s + t + K + 1)^8 + 5", 5)
+
+
+def test_of_like_players_only_the_weakest_is_listed():
+    model = cournot("q[i]*(a - b*Q) - c[i]*q[i]", n=40, a=200, c="[(7*j) % 40 for j in range(n)]")
+    result = checked(model, {"a": POSITIVE})
+    assert (result.region, result.formula) == (["a > 121"], "a - 121")
+    longer = {"region": ["a > 120", "a > 121"], "terms": ["a - 82", "a - 121"]}
+    assert issue("parametric", result.model, result.question, result.witness | longer).claims["region"]
+    for forgery in ({"region": ["a > 120"]}, {"terms": ["a - 120"]}):
+        with pytest.raises(InvalidCertificate, match="leaves out"):
+            issue("parametric", result.model, result.question, result.witness | forgery)
+
+
+@pytest.mark.parametrize("end", [math.inf, sympy.oo, numpy.inf, "inf", "oo"])
+def test_an_infinite_end_from_python(end):
+    below = f"-{end}" if isinstance(end, str) else -end
+    result = checked(cournot(), {"a": (0, end), "c": (below, 2)})
+    assert result.claims["ranges"] == {"a": "[0, inf)", "c": "(-inf, 2]"}
+
+
 def test_a_high_power_is_decided_as_written_or_given_up():
     ranges = {"s": (-1, 1), "t": (-1, 1), "K": (0, 1)}
     s, t, k = symbols = list(map(variable, ranges))
     domain = Domain({x: read_range(list(ranges[x.data]), "") for x in symbols})
-    assert domain.holds((s + t + k + 1) ** 12 + s * s - s + 1)
+    assert domain.holds((s + t + k + 1) ** 12 + s * s - s + 1, True)
     with pytest.raises(Undecided, match="too large"):
         robustcheck.region(one_player("x*((s + t + K + 1)^60 + 5)", s=1, t=1, K=1), ranges)

@@ -63,7 +63,7 @@ def test_nothing_false_is_proved(seed):
 )
 def test_strictness_respects_open_ends(text, first, second, expected):
     formula, domain = setting(text, first, second)
-    assert domain.holds(formula) == expected
+    assert domain.holds(formula, True) == expected
 
 
 def test_a_huge_expansion_is_refused():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly_ctx
 
+from robustcheck.check.parametric.work import remembered, spend, weight
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     ONE,
@@ -25,6 +26,7 @@ from robustcheck.formulas.printing import to_text
 MAX_PRODUCT = 200_000  # pairs of terms in one multiplication
 MAX_DEGREE = 200
 MAX_TERMS = 3_000  # of a product of degree above four
+KEPT_STEPS = 20  # for a term that is written out, and so stays in memory
 TOO_LARGE = "a formula is too large to expand"
 
 
@@ -47,17 +49,32 @@ def _atoms(expression: Expr) -> list[Node]:
     return list(filter(_is_atom, seen))
 
 
+@remembered
 def _spelling(atom: Node) -> Expr:
     """One way of writing an atom, so that equal atoms are recognised."""
-    args = [simplified(arg) for arg in atom.args]
+    args = list(map(simplified, atom.args))
     if atom.op == "pow":
         return power(power(args[0], fmpq(1, atom.data.q)), fmpq(atom.data.p))
     return rebuild(atom, args)
 
 
+@remembered
+def _text(expression: Expr) -> str:
+    """What atoms and factors are sorted by, so that equal formulas come out as one node."""
+    text = to_text(expression) or ""
+    spend(1 + len(text) // 4)
+    return text
+
+
+def _size(polynomial: Any) -> int:
+    """Its terms, each weighed by the length of its coefficient."""
+    return sum(map(weight, polynomial.coeffs()))
+
+
 def _times(first: Any, second: Any) -> Any:
     if len(first) * len(second) > MAX_PRODUCT or first.total_degree() + second.total_degree() > MAX_DEGREE:
         raise Undecided(TOO_LARGE)
+    spend(1 + (_size(first) * len(second) + _size(second) * len(first)) // 8)
     if len(found := first * second) > MAX_TERMS and found.total_degree() > 4:
         raise Undecided(TOO_LARGE)
     return found
@@ -71,7 +88,8 @@ class Quotient(NamedTuple):
     denominator: Any
 
     def expression(self, polynomial: Any) -> Expr:
-        return linear((weight, self._monomial(exponents)) for exponents, weight in polynomial.terms())
+        spend(len(polynomial) * (KEPT_STEPS + len(self.atoms) // 8))
+        return linear((scale, self._monomial(exponents)) for exponents, scale in polynomial.terms())
 
     def _monomial(self, exponents: tuple[int, ...]) -> Expr:
         factors = []
@@ -83,6 +101,7 @@ class Quotient(NamedTuple):
         return product(factors)
 
 
+@remembered
 def quotient(expression: Expr) -> Quotient:
     found = _expand(expression)
     if any(map(_is_root, found.atoms)):  # Writing it out reduces the powers of roots.
@@ -91,9 +110,9 @@ def quotient(expression: Expr) -> Quotient:
 
 
 def _expand(expression: Expr) -> Quotient:
-    if respelt := {atom: _spelling(atom) for atom in _atoms(expression) if atom.op != "var"}:
-        (expression,) = substitute([expression], respelt)
-    atoms = sorted(_atoms(expression), key=lambda atom: (atom.constant, to_text(atom) or ""))
+    if compound := [atom for atom in _atoms(expression) if atom.op != "var"]:
+        (expression,) = substitute([expression], dict(zip(compound, map(_spelling, compound), strict=True)))
+    atoms = sorted(_atoms(expression), key=lambda atom: (atom.constant, _text(atom)))
     ring = fmpq_mpoly_ctx.get(("x", max(len(atoms), 1)), "lex")
     one = ring.constant(1)
     if not isinstance(expression, Node):
@@ -113,6 +132,7 @@ def _expand(expression: Expr) -> Quotient:
             if node.op != "add":
                 top, bottom = _times(top, above), _times(bottom, below)
             elif below == bottom:
+                spend(1 + len(top) // 64)
                 top = top + above * node.data[1][k]
             else:
                 top, bottom = (
@@ -130,6 +150,7 @@ def _expand(expression: Expr) -> Quotient:
 
 def simplified(expression: Expr) -> Expr:
     """The expanded form, over one denominator. Zero when the expression vanishes identically."""
+    spend(1)
     if not isinstance(expression, Node) or expression.op == "var":
         return expression
     found = quotient(expression)
@@ -138,15 +159,17 @@ def simplified(expression: Expr) -> Expr:
     return product((found.expression(found.numerator), ONE / found.expression(found.denominator)))
 
 
+@remembered
 def factored(expression: Expr) -> tuple[fmpq, list[tuple[Expr, int]]]:
     """A number, and irreducible factors with leading coefficient one, each with its whole exponent."""
     found = quotient(expression)
     scale, factors = ONE, []
     for polynomial, way in ((found.numerator, 1), (found.denominator, -1)):
+        spend(_size(polynomial) * (1 + max(polynomial.total_degree(), 0)))
         content, parts = polynomial.factor()
         scale *= fmpq(content) ** way
         for part, count in parts:
             lead = part.leading_coefficient()
             scale *= lead ** (way * int(count))
             factors.append((found.expression(part / lead), way * int(count)))
-    return scale, sorted(factors, key=lambda pair: to_text(pair[0]) or "")
+    return scale, sorted(factors, key=lambda pair: _text(pair[0]))

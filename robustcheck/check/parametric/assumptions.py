@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 from robustcheck.check.parametric.algebra import simplified
+from robustcheck.check.parametric.work import CountedEvaluation
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     HALF,
@@ -51,7 +52,7 @@ class Formulas:
 
     def __init__(self, point: Mapping[Node, Expr], reference: Mapping[Node, Expr]) -> None:
         self.memo: dict[Node, Expr] = {}
-        self.reference = Evaluation(reference)
+        self.reference = CountedEvaluation(reference)
         self.assumptions: dict[tuple[Expr, bool, str], Condition] = {}
         self.player = ""
         self.moving: set[Node] = set()  # nodes that hold a player's variable
@@ -116,7 +117,7 @@ def vanishes(value: Expr) -> bool:
     """True only for a formula that is zero wherever it is defined."""
     if isinstance(value, Node) and not value.constant and any(child.op != "var" for child in value.children):
         value = simplified(value)
-    return is_constant(value) and not sign(Evaluation({})(value))
+    return is_constant(value) and not sign(CountedEvaluation({})(value))
 
 
 def slack(comparison: Comparison) -> Expr:

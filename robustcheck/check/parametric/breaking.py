@@ -10,6 +10,7 @@ from robustcheck.check.certificate import require
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
+from robustcheck.check.parametric.work import CountedEvaluation, remembered, spend
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import (
     WIDE,
@@ -23,7 +24,7 @@ from robustcheck.formulas.expression import (
 )
 from robustcheck.formulas.intervals import Infinity
 from robustcheck.formulas.printing import to_text
-from robustcheck.formulas.reals import Evaluation, bounds
+from robustcheck.formulas.reals import bounds
 from robustcheck.models.documents import Document, mapping, rational, table
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.ranges import Range, read_end
@@ -40,14 +41,15 @@ class Sections:
         if tied := [s.data for s, formula in family.scope.released.items() if not is_constant(formula)]:
             raise InputError(f"{tied[0]} is defined by another of these parameters; ask for it on its own")
         conditions = Conditions(family, point, family.values)
-        self._here = Evaluation(family.values)
-        self.failure = conditions.failure(self._here)
+        self._here = CountedEvaluation(family.values)
+        self.failure = conditions.failure(family.values)
         if not self.failure and not all(condition.holds(self._here) for condition in conditions.assumptions):
             raise Undecided(
                 "at the model's values a constraint that the point does not follow binds, or a formula is "
                 "not smooth; give the point as a formula, as in --at q=K"
             )
         self._conditions = conditions.assumptions + conditions.losses
+        self._sizes: list[int] = []  # the steps that it takes to restrict each condition to one symbol
         self._users = self._index(family.symbols)
         if sum(map(len, self._users.values())) > MAX_PAIRS:
             raise InputError(
@@ -75,6 +77,8 @@ class Sections:
                 group.append((-zero[0] if zero[1] else zero[0], place, held))
             else:
                 held.update(*map(members, sums))
+            spend(len(seen))
+            self._sizes.append(len(seen) + sum(len(node.args) // 4 for node in sums if node.op != "add"))
             for symbol in held:
                 users[symbol].add(place)
         for (total, *_), group in bounding.items():
@@ -87,10 +91,15 @@ class Sections:
         fixed: dict[Node, Expr] = {symbol: self._here(symbol) for symbol in held}
         return zero_of(substitute([value], fixed | {total: variable("#sum")})[0])
 
+    @remembered
     def along(self, symbol: Node) -> list[Condition]:
         """The conditions on `symbol`, as formulas in it alone. The assumptions come first."""
+        spend(sum(self._sizes[place] for place in self._users[symbol]))
         conditions = (self._conditions[place] for place in sorted(self._users[symbol]))
         return [c._replace(value=self._here.restricted(c.value, [symbol])) for c in conditions]
+
+
+sections_of = remembered(Sections)
 
 
 def zero_of(value: Expr) -> tuple[fmpq, bool] | None:
@@ -110,7 +119,8 @@ def holds_between(condition: Condition, symbol: Node, low: Any, high: Any) -> bo
 
 
 def derive_breaking(family: Family, point: dict[Node, Expr], witness: Any) -> Document:
-    sections = Sections(family, point)
+    """The point is robust strictly between each symbol's two limits, and a condition fails at each `broken`."""
+    sections = sections_of(family, point)
     if sections.failure:
         verdict, player = sections.failure
         return {"verdict": "not-robust", "counterexample": {"at": {}, "verdict": verdict, "player": player}}
@@ -140,7 +150,7 @@ def _limit(conditions: list[Condition], symbol: Node, until: Any, beyond: Any, w
         return {"until": str(until), "broken": None, "cause": None, "player": None}
     broken = rational(beyond, symbol.data)
     require(not isinstance(until, Infinity) and (broken - until) * way >= 0, "a breaking point is misplaced")
-    there = Evaluation({symbol: broken})
+    there = CountedEvaluation({symbol: broken})
     failed = [condition for condition in conditions if not condition.holds(there)]
     require(failed, f"nothing fails at {symbol.data} = {broken}")
     return {"until": str(until), "broken": str(broken), "cause": failed[0].cause, "player": failed[0].player}

@@ -14,11 +14,12 @@ from flint import fmpq
 from robustcheck.check.parametric.algebra import quotient, simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slack, vanishes
 from robustcheck.check.parametric.sets import MovingSet
+from robustcheck.check.parametric.work import CountedEvaluation, remembered
 from robustcheck.errors import DomainError, InputError, Undecided, located, shorten
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, variables
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.reals import sign
 from robustcheck.models.games.polyhedra import Row, Vector, generators, inner
 from robustcheck.models.games.reader import Statement
 from robustcheck.models.parametric.family import Family
@@ -124,11 +125,12 @@ class Conditions:
             )
         return lines, [_cleared(ray, at) for k, ray in sorted(rays.items()) if not rows[k].equality]
 
-    def failure(self, at: Evaluation) -> tuple[str, str] | None:
+    def failure(self, values: Mapping[Node, Expr]) -> tuple[str, str] | None:
         """A verdict other than robust at these parameter values, and the player it is about.
 
         The formula of a slack rests only on the domain assumptions that come before it.
         """
+        at = CountedEvaluation(values)
         if not all(condition.holds(at) for condition in self.assumptions):
             sound = takewhile(lambda c: c.cause != "domain" or c.holds(at), self.assumptions)
             return _first(sound, lambda room: sign(at(room)) < 0, "infeasible")
@@ -138,6 +140,9 @@ class Conditions:
             or next((("not-robust", name) for name, _ in self.drifts), None)
             or _first(self.losses, lambda loss: not sign(at(loss)), "not-robust")
         )
+
+
+conditions_at = remembered(Conditions)
 
 
 def _first(

@@ -1,11 +1,11 @@
 """The rule for certificates of kind "parametric"; docs/certificates/parametric.md specifies them."""
 
-from functools import lru_cache
 from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.parametric.breaking import derive_breaking
 from robustcheck.check.parametric.region import derive_region, domain_of
+from robustcheck.check.parametric.work import job, remembered
 from robustcheck.errors import InputError
 from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document, choice, mapping, table, texts
@@ -13,12 +13,12 @@ from robustcheck.models.games.norms import read_norm
 from robustcheck.models.parametric.family import Family
 
 
-@lru_cache(maxsize=1)
+@remembered
 def family_of(model: Any, names: tuple[str, ...]) -> Family:
-    """Kept for the next call, since a search and its check read the same family."""
     return Family(model.document(), names)
 
 
+@job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     if "players" not in model.document():
         raise InputError("parameters can be left symbolic only in a game given by formulas")

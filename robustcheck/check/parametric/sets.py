@@ -13,6 +13,7 @@ from flint import fmpq
 
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slacks, vanishes
+from robustcheck.check.parametric.work import CountedEvaluation, spend
 from robustcheck.errors import DomainError, Undecided, shorten
 from robustcheck.formulas.composition import Shapes
 from robustcheck.formulas.curvature import is_concave
@@ -33,7 +34,6 @@ from robustcheck.formulas.expression import (
     walk,
 )
 from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Interval, Ranges
-from robustcheck.formulas.reals import Evaluation
 from robustcheck.models.games.polyhedra import Vector, scaled
 from robustcheck.models.games.reader import Statement
 
@@ -80,8 +80,8 @@ class MovingSet:
     def _holds_point(self, values: Mapping[Node, Expr]) -> bool:
         """By the constraints as written, since these values need not meet the assumptions."""
         with suppress(DomainError):
-            here = Evaluation(values)
-            action = Evaluation({**values, **{x: here(self.at(x)) for x in self.places}})
+            here = CountedEvaluation(values)
+            action = CountedEvaluation({**values, **{x: here(self.at(x)) for x in self.places}})
             return all(Condition(function, strict=False).holds(action) for function, _ in self.pieces)
         return False
 
@@ -218,6 +218,7 @@ class MovingSet:
 
     def _signs(self, limit: Limit, known: set[tuple[int, int]]) -> Iterator[tuple[int, int]]:
         """A term of normal · d is not negative if none of the others is positive."""
+        spend(1 + len(limit.normal) + len(limit.given))
         if not all({(k, 1), (k, -1)} <= known for k in limit.given):
             return
         ways = {k: self.at.leaning(x) for k, x in limit.normal.items() if not {(k, 1), (k, -1)} <= known}

@@ -7,6 +7,7 @@ from functools import cache
 from flint import fmpq
 
 from robustcheck.check.parametric.algebra import factored, simplified
+from robustcheck.check.parametric.work import CountedEvaluation, CountedRanges, remembered, spend
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
@@ -21,13 +22,14 @@ from robustcheck.formulas.expression import (
     walk,
 )
 from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Interval, Ranges
-from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.reals import sign
 from robustcheck.models.parametric.ranges import Range
 
 MAX_CELLS = 3_000  # in one proof
-MAX_WORK = 150_000  # cells times the size of the formula, in one proof
+MAX_EFFORT = 150_000  # cells times the size of the formula, in one proof
 MAX_FACTOR_CELLS = 60  # for the sign of a factor, which only simplifies a formula
 MAX_TOUCHING = 8  # symbols in a formula that is to be proved positive although its infimum is zero
+CELL_STEPS = 20  # of work, apart from the formula's own
 Cell = dict[Node, Interval]
 
 
@@ -45,10 +47,13 @@ class Domain:
 
     def __init__(self, ranges: Mapping[Node, Range]) -> None:
         self.ranges = ranges
-        self._signs: dict[Expr, int] = {}
+        self._whole = CountedRanges({symbol: span.closure for symbol, span in ranges.items()}, edges=True)
 
-    def holds(self, formula: Expr, strict: bool = True) -> bool:
+    def holds(self, formula: Expr, strict: bool) -> bool:
         """Whether formula > 0, or formula >= 0."""
+        with suppress(DomainError):
+            if _passes(self._whole(formula).low, strict):
+                return True
         if self._proved(formula, strict, 1):
             return True
         core = self.core(formula)
@@ -56,6 +61,7 @@ class Domain:
         forms = [formula, core] if 4 * len(walk([formula])) < len(walk([core])) else [core]
         return any(self._proved(form, strict, MAX_CELLS) for form in forms)
 
+    @remembered
     def core(self, formula: Expr) -> Expr:
         """A polynomial in atoms with the sign of `formula`, without the factors that keep one sign."""
         core = self._core(formula)
@@ -74,14 +80,12 @@ class Domain:
         return product(kept) if plainer == kept else self.core(product(plainer))
 
     def sign(self, formula: Expr) -> int:
-        if formula not in self._signs:
-            ways = (way for way in (1, -1) if self._proved(formula * way, True, MAX_FACTOR_CELLS))
-            self._signs[formula] = next(ways, 0)
-        return self._signs[formula]
+        return next((way for way in (1, -1) if self._proved(formula * way, True, MAX_FACTOR_CELLS)), 0)
 
+    @remembered
     def _proved(self, formula: Expr, strict: bool, budget: int) -> bool:
         if not isinstance(formula, Node) or formula.constant:
-            return sign(Evaluation({})(formula)) >= strict
+            return sign(CountedEvaluation({})(formula)) >= strict
         if formula.op == "exp":
             return True
         if formula.op == "pow" and formula.data.q != 1:
@@ -112,6 +116,10 @@ class Domain:
         return False
 
 
+def _passes(low: fmpq, strict: bool) -> bool:
+    return low > 0 if strict else low >= 0
+
+
 def _same_sign(factor: Expr) -> Expr:
     if isinstance(factor, Node) and factor.op in ("log", "tanh", "atan"):
         return factor.args[0] - int(factor.op == "log")
@@ -132,8 +140,9 @@ class _Search:
 
     def run(self, box: Cell, budget: int) -> bool:
         cells = [box]
-        share = budget * MAX_WORK // (MAX_CELLS * len(walk([self.formula])))
+        share = budget * MAX_EFFORT // (MAX_CELLS * len(walk([self.formula])))
         for _ in range(max(1, min(budget, share)) + len(box)):
+            spend(CELL_STEPS + len(box))
             parts = self._parts(cells.pop(), box)
             if parts is None:
                 return False
@@ -142,26 +151,23 @@ class _Search:
                 return True
         return False
 
-    def _passes(self, low: fmpq) -> bool:
-        return low > 0 if self.strict else low >= 0
-
     def _parts(self, cell: Cell, box: Cell) -> list[Cell] | None:
         """Cells on which the claim is still to be proved, or None to give up."""
         with suppress(DomainError):
-            if self._passes(Ranges(cell, edges=True)(self.formula).low):
+            if _passes(CountedRanges(cell, edges=True)(self.formula).low, self.strict):
                 return []
         centre = {symbol: inside(side) for symbol, side in cell.items()}
         loose = [symbol for symbol, side in cell.items() if side.low != side.high]
         try:
             if not loose:
-                value = Evaluation(centre)(self.formula)
+                value = CountedEvaluation(centre)(self.formula)
                 return [] if is_constant(value) and sign(value) >= self.strict else None
-            middle = Ranges({symbol: Interval(x, x) for symbol, x in centre.items()})(self.formula)
+            middle = CountedRanges({symbol: Interval(x, x) for symbol, x in centre.items()})(self.formula)
         except (DomainError, Undecided):
             return None
-        if not self._passes(middle.high):
+        if not _passes(middle.high, self.strict):
             return None
-        ranges, spread = Ranges(cell), dict.fromkeys(loose, INF)
+        ranges, spread = CountedRanges(cell), dict.fromkeys(loose, INF)
         if _range(ranges, lambda: self.formula) is not None:  # It is continuous on all of the cell.
             slopes = {s: _range(ranges, lambda s=s: self.slope(s)) or EVERYTHING for s in loose}
             face = {s: cell[s].low for s in loose if slopes[s].low >= 0 and cell[s].low is not NEG_INF}
@@ -170,7 +176,7 @@ class _Search:
                 return [cell | {symbol: Interval(end, end) for symbol, end in face.items()}]
             reach = {s: cell[s].plus(Interval(-centre[s], -centre[s])).magnitude for s in loose}
             spread = {symbol: slopes[symbol].magnitude * reach[symbol] for symbol in loose}
-            if self._passes(middle.low - sum(spread.values(), ZERO)):  # the mean value theorem
+            if _passes(middle.low - sum(spread.values(), ZERO), self.strict):  # the mean value theorem
                 return []
             for symbol in (symbol for symbol in loose if cell[symbol].bounded and not self.formula.kinked):
                 if (bend := _range(ranges, lambda s=symbol: self.bend(s))) and bend.high <= 0:

@@ -7,7 +7,7 @@ from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.intervals import INF, NEG_INF, Interval
 from robustcheck.models.documents import rational
 
-_INFINITE = {"inf": INF, "+inf": INF, "-inf": NEG_INF}
+_INFINITE = re.compile(r"([-+−]?)(?:inf|infinity|oo|∞)")
 _INTERVAL = re.compile(r"([\[(])([^,]+),([^,]+)([\])])")
 
 
@@ -33,9 +33,8 @@ class Range(NamedTuple):
 
 def read_end(source: Any, place: str) -> Any:
     """A rational number, or plus or minus infinity."""
-    word = str(source).strip().lower().replace("∞", "inf").replace("−", "-")
-    if word in _INFINITE:
-        return _INFINITE[word]
+    if found := _INFINITE.fullmatch(str(source).strip().lower()):
+        return INF if found[1] in ("", "+") else NEG_INF
     return rational(source.strip() if isinstance(source, str) else source, place)
 
 

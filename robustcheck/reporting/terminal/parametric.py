@@ -97,6 +97,11 @@ def _failure(claims: Document) -> str:
 
 
 def _box(claims: Document) -> str:
+    if claims["verdict"] == "undecided" and claims["assumptions"] and claims["region"] == []:
+        return (
+            "Undecided for the ranges as a whole, since the provisos are not proved on all of them. Narrow a "
+            "range to where they hold, or leave out an end, as in (0, 4]."
+        )
     if claims["verdict"] == "undecided":
         return (
             "Undecided for the ranges as a whole: the conditions above were neither proved on all of them "

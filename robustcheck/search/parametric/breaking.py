@@ -8,13 +8,14 @@ from flint import ctx, fmpq, fmpq_poly
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.parametric.algebra import quotient
 from robustcheck.check.parametric.assumptions import Condition
-from robustcheck.check.parametric.breaking import Sections, holds_between, zero_of
+from robustcheck.check.parametric.breaking import holds_between, sections_of, zero_of
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
+from robustcheck.check.parametric.work import CountedEvaluation, job
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
 from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
 from robustcheck.formulas.polynomial import affine
-from robustcheck.formulas.reals import Evaluation, bounds, rounded
+from robustcheck.formulas.reals import bounds, rounded
 from robustcheck.models.parametric.ranges import Range
 from robustcheck.search.parametric.lowest import FLOAT_REACH, simple
 from robustcheck.search.parametric.question import given_point, written_point
@@ -23,11 +24,12 @@ from robustcheck.search.parametric.wording import Wording
 DIGITS = (12, 9, 6, 3)  # of a bracket around a breaking point that is not rational
 
 
+@job()
 def certify_breaking(model: Any, names: Sequence[str], at: Any) -> Certificate:
     family = family_of(model, tuple(names))
     everywhere = Domain(dict.fromkeys(family.symbols, Range(NEG_INF, INF, True, True)))
     point = written_point(given_point(family, at), Wording(everywhere, family.values))
-    sections, witness = Sections(family, family.read_point(point)), {}
+    sections, witness = sections_of(family, family.read_point(point)), {}
     for symbol in () if sections.failure else family.symbols:
         conditions = [condition for condition in sections.along(symbol) if not is_constant(condition.value)]
         value = bounds(family.values[symbol])
@@ -55,7 +57,7 @@ def _limit(conditions: list[Condition], symbol: Node, value: Interval, way: int)
         return until == behind or all(holds_between(c, symbol, *sorted((behind, until))) for c in curved)
 
     def fails(value: fmpq) -> bool:
-        there = Evaluation({symbol: value})
+        there = CountedEvaluation({symbol: value})
         return not all(condition.holds(there) for condition in conditions)
 
     if isinstance(nearest, Infinity):

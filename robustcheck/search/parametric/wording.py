@@ -8,6 +8,7 @@ from flint import fmpq
 from robustcheck.check.parametric.algebra import Quotient, quotient, simplified
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.signs import Domain
+from robustcheck.check.parametric.terms import Term
 from robustcheck.formulas.expression import (
     ONE,
     Expr,
@@ -20,10 +21,11 @@ from robustcheck.formulas.expression import (
     variables,
     walk,
 )
-from robustcheck.formulas.printing import exact_text
+from robustcheck.formulas.printing import exact_text, to_text
 from robustcheck.formulas.reals import Evaluation
 
 MAX_GROUPED = 60  # terms; a longer sum is left expanded
+MAX_PLAIN = 100  # characters of a formula that is never weighed against its form in the model
 
 
 class Wording:
@@ -32,6 +34,13 @@ class Wording:
     def __init__(self, domain: Domain, reference: Mapping[Node, Expr]) -> None:
         self.domain, self.reference = domain, Evaluation(reference)
         self.order = {symbol: k for k, symbol in enumerate(domain.ranges)}
+
+    def term(self, term: Term) -> str:
+        return _plainest(self.formula(simplified(term.quotient)), term.value / term.length, "")
+
+    def condition(self, core: Expr, condition: Condition) -> str:
+        relation = " > 0" if condition.strict else " >= 0"
+        return _plainest(self._inequality(core, condition.strict), condition.value, relation)
 
     def formula(self, value: Expr) -> str:
         found = quotient(value)
@@ -47,7 +56,7 @@ class Wording:
         divisor = _joined(fmpq(scale.q), below)
         return f"{text}/({divisor})" if len(below) + (scale.q != 1) > 1 else f"{text}/{divisor}"
 
-    def inequality(self, core: Expr, strict: bool) -> str:
+    def _inequality(self, core: Expr, strict: bool) -> str:
         """core > 0, solved for the first symbol whose coefficient is a number, or else keeps its sign."""
         above, below = (">", "<") if strict else (">=", "<=")
         found = quotient(core)
@@ -88,15 +97,13 @@ class Wording:
 
     def _sum(self, found: Quotient, polynomial: Any) -> Expr:
         """Terms that share an atom are factored together, the commonest atom first."""
+        if len(polynomial) == 1 or len(polynomial) > MAX_GROUPED:
+            return self._ordered(found.expression(polynomial))
         ring, terms, groups = polynomial.context(), dict(polynomial.terms()), []
         while terms:
-            group = dict([next(iter(terms.items()))])
-            if len(terms) <= MAX_GROUPED:
-                shared = ({key: w for key, w in terms.items() if key[k]} for k in range(len(found.atoms)))
-                group = max(group, *shared, {}, key=len)
+            shared = ({key: w for key, w in terms.items() if key[k]} for k in range(len(found.atoms)))
+            group = max(dict([next(iter(terms.items()))]), *shared, {}, key=len)
             terms = {key: weight for key, weight in terms.items() if key not in group}
-            if len(group) == len(polynomial) == 1:
-                return found.expression(polynomial)
             scale, factors = self._product(found, ring.from_dict(group))
             groups.append((scale, product(factors)))
         return self._ordered(linear(groups))
@@ -108,6 +115,13 @@ class Wording:
         terms = zip(value.data[1], value.args, strict=True)
         ranked = sorted(terms, key=lambda term: (term[0] < 0, term[1].op != "var", self._rank(term[1])))
         return linear(ranked, value.data[0])
+
+
+def _plainest(worded: str, written: Expr, relation: str) -> str:
+    """The formula as the model gives it, where expanding it has made it far longer."""
+    if len(worded) > MAX_PLAIN and to_text(written, len(worded) // 2):
+        return min(worded, _text(written) + relation, key=len)
+    return worded
 
 
 def _text(value: Expr) -> str:

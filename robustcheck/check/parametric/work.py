@@ -1,0 +1,92 @@
+"""One job's work: counted, so that no small model or forged witness buys much of it, and never done twice.
+
+A job is one verification, or one search together with its check. Results are remembered for that job alone,
+so the count is the same in every run, and verifying never costs more than issuing did.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, TypeVar
+
+from flint import fmpq
+
+from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import Expr, Node
+from robustcheck.formulas.intervals import Interval, Ranges
+from robustcheck.formulas.reals import Evaluation
+
+T = TypeVar("T")
+MAX_STEPS = 40_000_000  # A step is about one operation on short numbers, and this many take a minute or two.
+FUNCTION_STEPS = 8  # for a power or other function
+
+
+@dataclass
+class _Job:
+    steps: int = 0
+    results: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+
+_current: ContextVar[_Job | None] = ContextVar("job", default=None)
+
+
+@contextmanager
+def job() -> Iterator[None]:
+    """Start a job, unless one is running."""
+    token = _current.set(_current.get() or _Job())
+    try:
+        yield
+    except RecursionError:
+        raise Undecided("a formula is nested too deeply to expand") from None
+    finally:
+        _current.reset(token)
+
+
+def spend(steps: int) -> None:
+    if running := _current.get():
+        running.steps += steps
+        if running.steps > MAX_STEPS:
+            raise Undecided(
+                f"the formulas take too much work (the limit is {MAX_STEPS:,} steps); leave fewer parameters "
+                "symbolic, or use sweep"
+            )
+
+
+def remembered(function: Callable[..., T]) -> Callable[..., T]:
+    """Within a job, call it once for the same arguments. Its results must not be changed."""
+
+    @wraps(function, updated=())
+    def recall(*args: Any) -> T:
+        if not (running := _current.get()):
+            return function(*args)
+        key = (function, *[tuple(arg.items()) if isinstance(arg, dict) else arg for arg in args])
+        if key not in running.results:
+            running.results[key] = function(*args)
+        return running.results[key]
+
+    return recall
+
+
+def weight(number: Any) -> int:
+    """The steps that one operation on a number counts as: more than one if it is a long rational."""
+    return (1 + number.height_bits() // 4096) ** 2 if isinstance(number, fmpq) else 1
+
+
+def _steps(node: Node) -> int:
+    return len(node.args) + (0 if node.op in ("var", "add", "mul") else FUNCTION_STEPS)
+
+
+class CountedEvaluation(Evaluation):
+    def _value(self, node: Node) -> Expr:
+        found = super()._value(node)
+        spend(_steps(node) * weight(found))
+        return found
+
+
+class CountedRanges(Ranges):
+    def _range(self, node: Node) -> Interval:
+        found = super()._range(node)
+        spend(_steps(node) * max(map(weight, found)))
+        return found
