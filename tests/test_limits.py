@@ -1,9 +1,12 @@
 """Small inputs that ask for huge work end with an answer or a message, under caps on memory and CPU time."""
 
+import json
 import re
 
 import pytest
-from helpers import capped
+from helpers import capped, run, stored
+
+import robustcheck
 
 
 def scalar(payoff, at=0, **definitions):
@@ -57,3 +60,12 @@ CASES = {
 def test_huge_work_is_refused_or_avoided(name):
     model, expected = CASES[name]
     assert re.search(expected, capped("certify", model), re.DOTALL)
+
+
+def test_verify_gives_up_at_its_time_limit(tmp_path):
+    certificate, path = stored(robustcheck.certify(scalar("-x"))), tmp_path / "certificate.json"
+    assert robustcheck.verify(certificate, time_limit=60).verdict == "robust"
+    certificate["model"]["definitions"] = {"unused": "sum(j for j in range(2900000))"}
+    path.write_text(json.dumps(certificate))
+    done = run("verify", path, "--time-limit", 0.1)
+    assert (done.exit_code, done.stderr) == (3, "undecided: the time limit of 0.1 s was reached\n")

@@ -22,7 +22,7 @@ COMMANDS = {
     "certify": ("at", "norm"),
     "find": ("norm",),
     "region": ("at", "norm", "ranges"),
-    "breaks": ("at", "norm"),
+    "breaks": ("at",),
 }
 RECORDED = (
     "verdict",

@@ -1,13 +1,12 @@
 """List a game's equilibria."""
 
-import sys
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any
 
+from robustcheck.api.arguments import read_count, read_seconds
 from robustcheck.api.load import load
 from robustcheck.api.result import Result
-from robustcheck.errors import InputError, shorten
+from robustcheck.errors import InputError
 from robustcheck.models.games.norms import read_norm
 from robustcheck.reporting.progress import progress_bar
 from robustcheck.search.equilibria.listing import Job, find_equilibria
@@ -30,13 +29,9 @@ def find(
     skips the search for the others. `progress` forces the bar on standard error on or off.
     """
     norm = read_norm(norm)
-    if not isinstance(budget, Real) or not budget > 0:
-        raise InputError(f"budget: expected a positive number of seconds, not {shorten(repr(budget))}")
-    if not isinstance(limit, Integral) or limit < 1:
-        raise InputError(f"limit: expected a positive whole number, not {shorten(repr(limit))}")
+    seconds, limit = read_seconds(budget, "budget"), read_count(limit, "limit")
     game = load(model, parameters)
     if game.kind not in ("game", "finite"):
         raise InputError(f"find lists the equilibria of games; for a {game.kind} model, use certify")
     with progress_bar("Going through the vertices", progress) as advance:
-        seconds = float(min(budget, sys.float_info.max))
-        return Result.of(find_equilibria(Job(game, norm, seconds, int(limit), robust_only, advance)))
+        return Result.of(find_equilibria(Job(game, norm, seconds, limit, robust_only, advance)))

@@ -9,6 +9,8 @@ from robustcheck.errors import InputError
 from robustcheck.models.documents import Model, plain, with_parameters
 from robustcheck.models.loading import from_document, read_model
 
+TNTP_OPTIONS = ("trips", "toll_weight", "length_weight")
+
 
 def load(
     source: Any,
@@ -22,12 +24,13 @@ def load(
 
     `parameters` overrides entries of `[parameters]`. The other arguments belong to TNTP files.
     """
-    given = {"trips": trips, "toll_weight": toll_weight, "length_weight": length_weight}
-    tntp = {name: value for name, value in given.items() if value is not None}
-    if isinstance(source, str | os.PathLike):
-        return read_model(source, parameters, **tntp)
-    if tntp:
+    given = zip(TNTP_OPTIONS, (trips, toll_weight, length_weight), strict=True)
+    tntp = {name: value for name, value in given if value is not None}
+    is_file = isinstance(source, str | os.PathLike)
+    if tntp and not (is_file and os.fspath(source).lower().endswith(".tntp")):
         raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
+    if is_file:
+        return read_model(source, parameters, **tntp)
     if isinstance(source, Mapping):
         if "witness" in source:
             raise InputError("expected a model; a certificate's data goes to `verify`")
@@ -41,6 +44,11 @@ def load(
     elif not hasattr(source, "document"):
         raise InputError(f"expected a model, a file name or payoff arrays, not a {type(source).__name__}")
     return from_document(with_parameters(source.document(), parameters)) if parameters else source
+
+
+def take_tntp(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `options` those that are for `load`, and return them."""
+    return {name: options.pop(name) for name in TNTP_OPTIONS if name in options}
 
 
 def load_game(source: Any, parameters: Mapping[str, Any] | None = None) -> Any:

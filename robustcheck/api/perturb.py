@@ -5,7 +5,7 @@ from typing import Any
 
 from flint import fmpq
 
-from robustcheck.api.load import load_game
+from robustcheck.api.load import load_game, point_of
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.reals import sign
@@ -35,7 +35,7 @@ def perturb(
     if sign(amount) <= 0:
         raise InputError("size: expected a positive number")
     if not (isinstance(model, Certificate) and model.kind == "point" and at is None and not parameters):
-        model = certify_point(load_game(model, parameters), at, read_norm(norm))
+        model = certify_point(load_game(model, parameters), point_of(model, at), read_norm(norm))
     game, claims, norm = model.model, model.claims, model.question["norm"]
     if claims["verdict"] == "undecided":
         raise Undecided(claims[NOTE])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck.api.certify import certify
-from robustcheck.api.load import load
+from robustcheck.api.load import load, take_tntp
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, unknown
 from robustcheck.models.documents import Document
@@ -21,8 +21,6 @@ from robustcheck.models.learning.setup import KEYS, setup_of
 from robustcheck.models.recursions.learner import DEFAULTS
 from robustcheck.reporting.progress import progress_bar
 from robustcheck.simulation.runs import CONTRADICTS, Job, Outcome
-
-_TNTP = ("trips", "toll_weight", "length_weight")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -134,7 +132,7 @@ def simulate(
     `scheduler` is a Dask client or address, among whose workers the runs are shared.
     """
     options = {key: value for key, value in options.items() if value is not None}
-    tntp = {key: options.pop(key) for key in _TNTP if key in options}
+    tntp = take_tntp(options)
     if strange := [key for key in options if key not in (*KEYS, *DEFAULTS)]:
         raise unknown("option", strange[0], [*KEYS, *DEFAULTS, *simulate.__annotations__])
     loaded: Any = load(model, parameters, **tntp)

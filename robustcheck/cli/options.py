@@ -13,6 +13,7 @@ Command = Callable[..., None]
 
 at_option = click.option("--at", metavar="POINT", help='The point, as in "x=1,y=1/2" or "q=[4,4,0]".')
 norm_option = click.option("--norm", default="2", metavar="1|2|inf", help="The norm on moves (default 2).")
+trips_option = click.option("--trips", metavar="FILE", help="The demand of a TNTP network.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 output_option = click.option("-o", "--output", metavar="FILE", help="Also write the certificate to FILE.")
 
@@ -22,7 +23,7 @@ def model_options(function: Command) -> Command:
     for option in (
         click.option("--length-weight", metavar="NUMBER", help="Cost per unit of length in a TNTP network."),
         click.option("--toll-weight", metavar="NUMBER", help="Cost per unit of toll in a TNTP network."),
-        click.option("--trips", metavar="FILE", help="The demand of a TNTP network."),
+        trips_option,
         click.option("--set", "changes", multiple=True, metavar="NAME=VALUE", help="Override a parameter."),
         click.argument("model"),
     ):
@@ -42,10 +43,10 @@ def takes_model(function: Command) -> Command:
     @model_options
     @wraps(function)
     def loaded(model: str, changes: tuple[str, ...], **options: Any) -> None:
-        from robustcheck.api.load import load
+        from robustcheck.api.load import load, take_tntp
         from robustcheck.models.files import check_outputs
 
-        tntp = {name: options.pop(name) for name in ("trips", "toll_weight", "length_weight")}
+        tntp = take_tntp(options)
         files = [option.name for option in click.get_current_context().command.params if _is_output(option)]
         check_outputs(
             [options[name] for name in files if name and options[name] is not None], model, tntp["trips"]

@@ -10,6 +10,7 @@ A tree is a tuple that starts with its kind:
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from flint import fmpq, fmpz
@@ -66,13 +67,20 @@ def normal(text: str) -> str:
 
 
 def parse(text: str) -> Tree:
-    """Parse a formula, a comparison, or either of them followed by `for` clauses."""
+    """Parse a formula, a comparison, or either of them followed by `for` clauses. Never change the tree."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is too long (the limit is {MAX_LENGTH:,} characters)")
+    return _remembered(text) if len(text) <= 2_000 else _parse(text)
+
+
+def _parse(text: str) -> Tree:
     parser = _Parser(normal(text))
     tree = parser.generator()
     parser.expect("")
     return tree
+
+
+_remembered = lru_cache(maxsize=512)(_parse)  # A sweep reads the same formulas in every cell.
 
 
 class _Parser:

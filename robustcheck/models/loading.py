@@ -64,8 +64,6 @@ def read_model(
     suffix = path.suffix.lower()
     if suffix == ".json":
         raise InputError(f"{source}: expected a model; a certificate goes to `verify` or `report`")
-    if tntp and suffix != ".tntp":
-        raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
     if parameters and suffix in (".nfg", ".tntp"):
         raise InputError(f"{source}: a {suffix} file has no parameters to set")
     if suffix == ".tntp":

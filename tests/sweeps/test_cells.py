@@ -11,7 +11,8 @@ from parametric.games import cournot, one_player
 import robustcheck
 from robustcheck import InputError
 from robustcheck.api.sweeping import cells
-from robustcheck.formulas import derivative
+from robustcheck.formulas import derivative, syntax
+from robustcheck.simulation.engine import compiler
 
 CONE = ["sqrt(x^2 + y^2) <= z", "z <= 1"]
 
@@ -64,6 +65,46 @@ def test_a_game_is_differentiated_once(monkeypatch):
     assert len(calls) == 3
     a, capacity = np.meshgrid(*result.ticks.values(), indexing="ij")
     assert ((result["verdict"] == "robust") == (a > 2 + 2 * capacity)).all()
+
+
+def test_a_game_is_differentiated_once_for_each_size(monkeypatch):
+    calls, real = [], derivative.derivative
+    monkeypatch.setattr(derivative, "derivative", lambda *args: calls.append(args) or real(*args))
+    result = robustcheck.sweep(cournot(a=22), {"a": "1..40:20", "n": [2, 4]}, workers=1)
+    assert len(calls) < 20
+    a, n = np.meshgrid(*result.ticks.values(), indexing="ij")
+    assert ((result["verdict"] == "robust") == (a > 2 + 2 * (n + 1))).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        ("cournot", "a=13..40:12"),
+        ("skewed", "share=0.1..0.9:12"),
+        ("queue-admission", "fee=3..20:12"),
+        ("atomic-congestion", "c=2.1..2.9:12"),
+        ("braess", "toll=0.11..0.2:12"),
+    ],
+)
+def test_no_kind_is_parsed_or_compiled_for_each_cell(model, grid):
+    def sweep(axis):
+        return robustcheck.sweep(model, axis, simulate=True, runs=2, steps=50, workers=1)
+
+    caches = (syntax._remembered, compiler._loaded)
+    for cache in caches:
+        cache.cache_clear()
+    sweep(grid.replace(":12", ":3"))
+    work = [cache.cache_info().misses for cache in caches]
+    assert all(work)
+    assert not np.isnan(sweep(grid)["failed"]).any()
+    assert [cache.cache_info().misses for cache in caches] == work
+
+
+def test_a_slow_cell_is_given_up_and_the_rest_go_on():
+    model = one_player("x + 0*sum(j for j in range(m))", m=1)
+    result = robustcheck.sweep(model, {"m": [1, 2_900_000, 2]}, time_limit=0.3, workers=1)
+    assert result["verdict"].tolist() == ["robust", "undecided", "robust"]
+    assert result["detail"][1] == "the time limit of 0.3 s was reached"
 
 
 def test_an_entry_of_a_list_given_by_a_formula():
@@ -165,6 +206,9 @@ def test_the_ranges_are_the_default_grid():
         (["--grid", "a=1..2", "--runs", 5], "without --simulate"),
         (["--grid", "a=1..2", "--simulate", "--regularizer", "entrpy"], "entr"),
         (["--grid", "a=1..2", "--simulate", "--tolerance", 0], "positive"),
+        (["--grid", "a=1..2", "--simulate", "--start", "z=1"], "unknown variable"),
+        (["--grid", "a=1..2", "--simulate", "--start", "q=5"], "start"),
+        (["--grid", "a=1..2", "--time-limit", "nan"], "positive"),
         (["--grid", "a=1..2", "--workers", 0], "positive"),
         (["--grid", "a=1..2,b=1..2,K=1..2", "--plot", "p.png"], "two axes"),
         (["--grid", "a=1..2", "--plot", "p.txt"], ".png"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from robustcheck.api.deadline import within
 from robustcheck.api.sweeping.decisions import Decision, as_float, at_point, certified, found
 from robustcheck.errors import InputError, Undecided, printable, shorten
 from robustcheck.formulas.expression import variable
@@ -14,6 +15,8 @@ from robustcheck.models.loading import from_document
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.instances import Instances
 
+MOST_KEPT = 20_000  # variables, of all the games that are kept with their gradients
+Fixed = tuple[tuple[str, str], ...]  # names and values
 Row = list[Any]  # verdict, margin, detail, and the simulated shares if they were asked for
 
 
@@ -31,9 +34,14 @@ class Task:
     at: Any
     norm: str
     simulation: Document | None
+    time_limit: float | None = None  # seconds, for deciding one cell
 
     def text(self) -> str:
         return json.dumps(vars(self))
+
+    def binding(self) -> str:
+        """What must not change before a sweep resumes. A time limit may: it is added once a cell is stuck."""
+        return json.dumps({key: value for key, value in vars(self).items() if key != "time_limit"})
 
     def places(self, cell: int) -> list[int]:
         places = []
@@ -47,26 +55,48 @@ class Task:
 
 
 class Cells:
-    """A game given by formulas is read and differentiated once; any other model is read for each cell."""
+    """A game given by formulas is read and differentiated once for each value of the axes that shape it.
+
+    Those are sizes, indices and exponents. Every axis shapes a model of another kind, whose formulas are parsed once.
+    """
 
     def __init__(self, task: Task) -> None:
         self.task = task
         self.names = [name for name, _ in task.axes if name not in task.learning]
-        self.instances = None
-        if "players" in task.document:
-            points = [table for table in (task.document.get("point"), task.at) if table is not None]
-            with suppress(InputError):
-                family = Family(task.document, self.names)
-                self.symbols = [variable(_spelt(name)) for name in self.names]
-                if family.symbols == self.symbols:
-                    self.instances = Instances(family, points)
         self._exact = lru_cache(maxsize=4096)(lambda text: number(text, "a grid value"))
+        self._kept: dict[tuple[Fixed, tuple[str, ...]], Instances | None] = {}
+        self._held = 0
+        self.shaping = self.names
+        if "players" in task.document:
+            whole = self._instances((), tuple(self.names))
+            self.shaping = [] if whole else [name for name in self.names if not self._instances((), (name,))]
+        self._symbols = {name: variable(_spelt(name)) for name in self.names if name not in self.shaping}
+
+    def _instances(self, fixed: Fixed, names: tuple[str, ...]) -> Instances | None:
+        if (fixed, names) not in self._kept:
+            if self._held > MOST_KEPT:
+                self._kept, self._held = {}, 0
+            found = self._kept[fixed, names] = self._opened(fixed, names)
+            self._held += len(found.family.variables) if found else 1
+        return self._kept[fixed, names]
+
+    def _opened(self, fixed: Fixed, names: tuple[str, ...]) -> Instances | None:
+        """The games with `names` left as symbols, if those shape nothing."""
+        with suppress(InputError, Undecided):
+            document = with_parameters(self.task.document, dict(fixed))
+            family = Family(document, names)
+            if family.symbols == [variable(_spelt(name)) for name in names]:
+                points = (document.get("point"), self.task.at)
+                return Instances(family, [table for table in points if table is not None])
+        return None
 
     def row(self, cell: int) -> Row:
         task = self.task
         values = {name: axis[k] for (name, axis), k in zip(task.axes, task.places(cell), strict=True)}
         try:
-            decision = self._decide([values[name] for name in self.names])
+            decision = within(
+                task.time_limit, lambda: self._decide({name: values[name] for name in self.names})
+            )
             row: Row = [decision.verdict, as_float(decision.margin), printable(shorten(decision.detail, 300))]
         except Undecided as reason:
             return task.failure(str(reason), "undecided")
@@ -82,14 +112,15 @@ class Cells:
         except Exception as error:
             return [*row[:2], *task.failure(f"not simulated: {_cause(error)}")[2:]]
 
-    def _decide(self, values: list[str]) -> Decision:
+    def _decide(self, changes: dict[str, str]) -> Decision:
         """Short of a full answer the cell is read afresh: a term may vanish, and its kink or pole with it."""
-        changes = dict(zip(self.names, values, strict=True))
-        if self.instances is None:
+        fixed = tuple((name, changes[name]) for name in self.shaping)
+        shared = "players" in self.task.document and (self._symbols or not fixed)
+        if not shared or (instances := self._instances(fixed, tuple(self._symbols))) is None:
             return self._afresh(changes)
         try:
-            exact = dict(zip(self.symbols, map(self._exact, values), strict=True))
-            decision = self._of_game(*self.instances.at(exact))
+            exact = {symbol: self._exact(changes[name]) for name, symbol in self._symbols.items()}
+            decision = self._of_game(*instances.at(exact))
         except (InputError, Undecided):
             if not self._can_set(changes):
                 raise

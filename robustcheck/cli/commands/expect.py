@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from robustcheck.cli.options import trips_option
 from robustcheck.errors import printable
 
 
@@ -13,7 +14,7 @@ from robustcheck.errors import printable
 @click.argument("expected", required=False)
 @click.option("--record", is_flag=True, help="Write the results file from today's results.")
 @click.option("--simulate/--no-simulate", default=True, help="Cross-check each certificate (the default).")
-@click.option("--trips", metavar="FILE", help="The demand of a TNTP network.")
+@trips_option
 def command(model: str, expected: str | None, **options: Any) -> None:
     """Hold MODEL to the results stored in EXPECTED. Exits with 1 if they differ."""
     from robustcheck.api.expect import expect

@@ -22,6 +22,7 @@ from robustcheck.cli.options import at_option, norm_option, takes_model
 @click.option("-o", "--output", metavar="FILE", help="Write the CSV to FILE, and resume if interrupted.")
 @click.option("--plot", metavar="FILE", help="Draw the phase diagram to a .png, .pdf or .svg file.")
 @click.option("--restart", is_flag=True, help="Discard an unfinished sweep to the same FILE.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Leave a cell undecided after this.")
 @click.option("--workers", type=int, help="Local processes (default: one per core).")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--simulate", is_flag=True, help="Also simulate each cell; the options below need it.")

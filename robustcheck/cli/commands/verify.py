@@ -9,12 +9,13 @@ from robustcheck.errors import InvalidCertificate, printable
 
 @click.command("verify")
 @click.argument("certificate")
-def command(certificate: str) -> None:
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Give up after this, with status 3.")
+def command(certificate: str, time_limit: float | None) -> None:
     """Check a certificate again, with no solver. Exits with 0 if it is valid and 1 if not."""
     from robustcheck.api.verify import verify
 
     try:
-        result = verify(certificate)
+        result = verify(certificate, time_limit=time_limit)
     except InvalidCertificate as error:
         click.echo(printable(f"INVALID: {error}"))
         sys.exit(1)

@@ -1,0 +1,105 @@
+"""A sweep's arguments as a task. What would fail in every cell is refused here."""
+
+import math
+import re
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+from robustcheck.api.load import load
+from robustcheck.api.sweeping.cells import Task, cells_of
+from robustcheck.api.sweeping.grid import read_grid
+from robustcheck.errors import InputError, shorten, unknown
+from robustcheck.models.documents import (
+    Document,
+    assignments,
+    mapping,
+    plain,
+    point_data,
+    subscripts,
+    with_parameters,
+)
+from robustcheck.models.parametric.family import Family
+from robustcheck.models.parametric.symbols import declared_name
+
+_SWEPT_SETTINGS = ("step_size", "step_exponent", "noise", "radius", "radius_exponent")
+
+
+def task_of(model: Any, grid: Any, at: Any, points: int, norm: str, simulation: Document | None) -> Task:
+    document = model.document()
+    if isinstance(grid, str):
+        grid = assignments(grid, "--grid")
+    given = mapping(document.get("ranges", {}) if grid is None else plain(grid), "grid")
+    if not given:
+        raise InputError("there is nothing to sweep; give a grid, as in --grid a=10..30:21")
+    section = next((key for key in document if key.lower() == "parameters"), "parameters")
+    known = list(map(declared_name, document.get(section, {})))
+    learning = [name for name in given if name in _SWEPT_SETTINGS and name not in known]
+    if learning and (simulation is None or model.kind in ("recursion", "mdp")):
+        raise InputError(
+            f"{learning[0]} is no parameter; as a setting of learning in a game it needs --simulate"
+        )
+    entries = [subscripts(name) for name in given if name not in learning]
+    if strange := [name for name, _ in entries if name not in known]:
+        raise unknown("parameter", strange[0], known) if known else InputError("the model has no parameters")
+    if len({(name, *indices) for name, indices in entries}) < len(entries):
+        raise InputError("grid: a parameter is given twice")
+    if at is not None and model.kind not in ("game", "finite"):
+        raise InputError(f"a {model.kind} model is not certified at a point")
+    at = point_data(at)
+    if (
+        at is not None and "players" in document
+    ):  # Its form is checked here, and its feasibility in each cell.
+        Family(document, []).read_point(document.get("point", {}), mapping(at, "point"))
+    counts = set(re.findall(r"range\(\s*(\w+)\s*\)", str(document)))
+    task = Task(
+        document, list(read_grid(given, points, counts, grid is None).items()), learning, at, norm, simulation
+    )
+    for name in cells_of(task.text()).shaping:  # Their values are set in the document, so try that now.
+        if isinstance(document[section].get(name), list):
+            raise InputError(f"{shorten(name)} is a list; sweep one of its entries, as in {shorten(name)}[0]")
+        with_parameters(document, {name: 0})
+    if simulation is not None and model.kind in ("game", "finite"):
+        _require_fitting_start(model, task)
+    return task
+
+
+def simulation_of(model: Any, wanted: bool, options: Document) -> Document | None:
+    """The settings with their defaults, refused here if they are bad and not in every cell."""
+    if not wanted:
+        if options:
+            raise InputError(f"{shorten(next(iter(options)))} is not an option of a sweep without --simulate")
+        return None
+    from robustcheck.models.learning.setup import KEYS, setup_of
+    from robustcheck.simulation.runs import Job
+
+    steps = 20_000 if model.kind in ("recursion", "mdp") else 2000
+    sizes = {key: options.pop(key, usual) for key, usual in (("runs", 64), ("steps", steps), ("seed", 0))}
+    job, tolerance = Job(**sizes), options.pop("tolerance", 0.05)
+    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < math.inf:
+        raise InputError(f"tolerance: expected a positive number, not {shorten(repr(tolerance))}")
+    allowed = {"recursion": ("distribution",), "mdp": ()}.get(model.kind, KEYS)
+    if strange := [key for key in options if key not in allowed]:
+        raise unknown(f"option for a {model.kind} model", strange[0], [*allowed, *sizes, "tolerance"])
+    setup_of(**options)
+    settings = plain(dict(sorted(options.items())))
+    return {key: getattr(job, key) for key in sizes} | {"tolerance": float(tolerance)} | settings
+
+
+def _require_fitting_start(model: Any, task: Task) -> None:
+    """Refuse a start or pivot that suits neither the model as it is written, nor the first or last cell."""
+    from robustcheck.models.learning.dynamics import Dynamics, default_regularizer
+    from robustcheck.models.learning.setup import KEYS, PLACES, setup_of
+
+    options = {key: value for key, value in (task.simulation or {}).items() if key in KEYS}
+    if not options.keys() & set(PLACES):
+        return
+    setup = setup_of(**{"regularizer": default_regularizer(model)} | options)
+    for end in (0, -1):
+        with suppress(InputError):
+            cell: Any = load(
+                model, {name: axis[end] for name, axis in task.axes if name not in task.learning}
+            )
+            Dynamics(cell, setup).validate()
+            return
+    Dynamics(model, setup).validate()
