@@ -62,7 +62,8 @@ class Simulation(Outcome):
         """Write the trajectories if any were kept, and otherwise each run's last iterate."""
         from robustcheck.reporting.tables import to_csv
 
-        write_file(path, to_csv(["run", "step", "failed_at", *self.runs.names], self._rows()))
+        own = [name + "#" * (name in self.runs.names) for name in ("run", "step", "failed_at")]
+        write_file(path, to_csv([*own, *self.runs.names], self._rows()))
 
     def _rows(self) -> Iterator[list[object]]:
         runs = self.runs

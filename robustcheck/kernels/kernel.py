@@ -57,9 +57,12 @@ class Kernel:
         self._count += 1
         return f"%v{self._count}"
 
-    def value(self, operation: str, kind: str, width: int) -> Value:
+    def named(self, operation: str) -> str:
         self._body.append(f"{(name := self._name())} = {operation}")
-        return Value(self, name, kind, width)
+        return name
+
+    def value(self, operation: str, kind: str, width: int) -> Value:
+        return Value(self, self.named(operation), kind, width)
 
     def widened(self, item: Operand, kind: str, width: int) -> Value:
         if not isinstance(item, Value):
@@ -69,14 +72,12 @@ class Kernel:
         first = self.value(f"insertelement {type_of(kind, width)} poison, {item}, i64 0", kind, width)
         return self.value(f"shufflevector {first}, {first}, <{width} x i32> zeroinitializer", kind, width)
 
-    def word(self, item: Index) -> Value:
-        return item if isinstance(item, Value) else self.widened(item, WORD, 1)
-
     def alike(self, *items: Operand, width: int = 1) -> list[Value]:
         """The operands with one kind and width."""
-        traced = [item for item in items if isinstance(item, Value)]
-        kind = traced[0].kind if traced else WORD if isinstance(items[0], int) else REAL
-        width = max([width, *(item.width for item in traced)])
+        kind = WORD if isinstance(items[0], int) else REAL
+        for item in reversed(items):
+            if isinstance(item, Value):
+                kind, width = item.kind, max(width, item.width)
         return [self.widened(item, kind, width) for item in items]
 
     def lane(self, item: Value, lane: int) -> Value:

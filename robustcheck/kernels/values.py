@@ -7,6 +7,7 @@ allows fast-math, so a run's result does not depend on the width or on its neigh
 from __future__ import annotations
 
 import struct
+from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ Operand: TypeAlias = "Value | float"
 Index: TypeAlias = "Value | int"
 
 
+@cache
 def type_of(kind: str, width: int) -> str:
     return kind if width == 1 else f"<{width} x {kind}>"
 
@@ -156,11 +158,13 @@ class Array:
     def __init__(self, kernel: Kernel, pointer: str, kind: str, width: int) -> None:
         self.kernel, self.pointer, self.kind, self.width = kernel, pointer, kind, width
 
-    def _address(self, index: Value) -> Value:
-        entry = type_of(self.kind, self.width)
-        return self.kernel.value(f"getelementptr inbounds {entry}, ptr {self.pointer}, {index}", "ptr", 1)
+    def _address(self, index: Index) -> str:
+        if not isinstance(index, Value) and not index:
+            return self.pointer
+        entry, place = type_of(self.kind, self.width), index.text if isinstance(index, Value) else index
+        return self.kernel.named(f"getelementptr inbounds {entry}, ptr {self.pointer}, i64 {place}")
 
-    def _lane_addresses(self, index: Value) -> list[Value]:
+    def _lane_addresses(self, index: Value) -> list[str]:
         """Where each lane's own entry is. Arrays that are read at one index share the work of unpacking it."""
         k, flat = self.kernel, self.viewed(1)
         places = index * self.width if self.width > 1 else index
@@ -168,32 +172,32 @@ class Array:
 
     def part(self, first: Index) -> Array:
         """The entries from `first` on."""
-        return Array(self.kernel, self._address(self.kernel.word(first)).text, self.kind, self.width)
+        return Array(self.kernel, self._address(first), self.kind, self.width)
 
     def viewed(self, width: int) -> Array:
         """The same memory, in entries of another width."""
         return Array(self.kernel, self.pointer, self.kind, width)
 
     def __getitem__(self, index: Index) -> Value:
-        k, index = self.kernel, self.kernel.word(index)
-        if index.width == 1:
+        k = self.kernel
+        if not isinstance(index, Value) or index.width == 1:
             entry = type_of(self.kind, self.width)
-            return k.value(f"load {entry}, {self._address(index)}, align 8", self.kind, self.width)
+            return k.value(f"load {entry}, ptr {self._address(index)}, align 8", self.kind, self.width)
         found = Value(k, "poison", self.kind, index.width)
         # Separate loads beat the gather instruction on most processors.
         for lane, address in enumerate(self._lane_addresses(index)):
-            loaded = k.value(f"load {self.kind}, {address}, align 8", self.kind, 1)
+            loaded = k.value(f"load {self.kind}, ptr {address}, align 8", self.kind, 1)
             found = k.value(f"insertelement {found}, {loaded}, i64 {lane}", self.kind, index.width)
         return found
 
     def __setitem__(self, index: Index, item: Operand) -> None:
-        k, index = self.kernel, self.kernel.word(index)
+        k = self.kernel
         value = k.widened(item, self.kind, self.width)
-        if index.width == 1:
-            k.emit(f"store {value}, {self._address(index)}, align 8")
+        if not isinstance(index, Value) or index.width == 1:
+            k.emit(f"store {value}, ptr {self._address(index)}, align 8")
         else:
             for lane, address in enumerate(self._lane_addresses(index)):
-                k.emit(f"store {k.lane(value, lane)}, {address}, align 8")
+                k.emit(f"store {k.lane(value, lane)}, ptr {address}, align 8")
 
 
 class Cell:

@@ -58,7 +58,9 @@ class Job:
     def checkpoints(self) -> np.ndarray:
         """The times at which every run is measured. They include 1 and `steps`."""
         grids = (space(1, self.steps, CHECKPOINTS + 1) for space in (np.linspace, np.geomspace))
-        return np.unique(np.rint(np.concatenate(list(grids))).astype(np.int64).clip(1, self.steps))
+        return np.array(
+            sorted({min(round(t), self.steps) for grid in grids for t in grid.tolist()}), np.int64
+        )
 
     @property
     def stride(self) -> int:

@@ -8,7 +8,8 @@ from scipy import stats
 import robustcheck
 from robustcheck.api.guarantee import plan
 from robustcheck.models.learning.setup import setup_of
-from robustcheck.simulation.games.checks import clopper_pearson, cross_check
+from robustcheck.simulation.games.checks import cross_check
+from robustcheck.simulation.intervals import clopper_pearson
 from robustcheck.simulation.runs import Job
 
 JOB = Job(runs=400, steps=1500)

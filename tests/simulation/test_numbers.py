@@ -13,6 +13,7 @@ from robustcheck.formulas.scope import Scope
 from robustcheck.kernels.compiler import host
 from robustcheck.simulation.engine import formulas, functions
 from robustcheck.simulation.engine.generator import NOISE, Choices, Generator, Noise, draws
+from robustcheck.simulation.intervals import clopper_pearson
 
 RANDOM = np.random.default_rng(0)
 WIDE = np.exp(RANDOM.uniform(-700, 700, 5000))
@@ -152,3 +153,12 @@ def test_the_tape_and_straight_code_agree_with_each_other_and_with_numpy(monkeyp
     np.testing.assert_array_equal(*results)
     expected = np.broadcast_arrays(*evaluate(given, dict(zip(symbols, points, strict=True))))
     np.testing.assert_allclose(results[0], expected, rtol=1e-13, atol=1e-14)
+
+
+@pytest.mark.parametrize("runs", [1, 2, 16, 1000, 5_000_000])
+@pytest.mark.parametrize("tail", [0.025, 1e-6])
+def test_intervals_for_a_probability_match_scipys(runs, tail):
+    for count in {0, 1, runs // 100, runs // 2, runs - 1, runs}:
+        low = stats.beta.ppf(tail, count, runs - count + 1) if count else 0
+        high = stats.beta.isf(tail, count + 1, runs - count) if count < runs else 1
+        assert clopper_pearson(count, runs, tail) == pytest.approx((low, high), rel=1e-7)

@@ -11,7 +11,7 @@ from simulation.reference import Stream
 
 import robustcheck
 from robustcheck.formulas.floats import evaluate
-from robustcheck.simulation.engine.formulas import Formulas
+from robustcheck.simulation.engine.formulas import Family, Formulas
 from robustcheck.simulation.recursions.flow import Flow
 
 SKEWED = {"x": "x - 2*y", "y": "2*x - 2*y"}
@@ -89,6 +89,22 @@ def test_a_large_recursion(updates):
     assert_follows_the_reference(
         {"recursion": {"step": "1/n", "matrix": matrix, "updates": updates}}, 8 if updates == "all" else 50
     )
+
+
+@pytest.mark.parametrize("updates", ["uniform", "round-robin"])
+@pytest.mark.parametrize("runs", [1, 40])
+def test_components_of_one_shape_share_code_and_keep_their_bits(updates, runs, monkeypatch):
+    drift = {
+        "x[i] for i in range(9)": "i + 1 - x[i] + tanh(x[(i + 1) % 9])/(3 + i) + max(x[(i + 2) % 9], 0)/2"
+    }
+    model = {"recursion": {"step": "1/n", "updates": updates, "drift": drift, "bias": "1/n"}}
+    found, family_of = [], Family.of
+    monkeypatch.setattr(Family, "of", lambda *given: found.append(family_of(*given)) or found[-1])
+    shared = robustcheck.simulate(model, runs=runs, steps=200, check=False)
+    monkeypatch.setattr("robustcheck.simulation.engine.formulas.MOST_LOOK_UPS", 0)
+    apart = robustcheck.simulate(model, runs=runs, steps=200, check=False)
+    assert found[0] and not found[1]
+    np.testing.assert_array_equal(shared.final, apart.final)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,12 @@ def test_csv_holds_the_trajectories_exactly(tmp_path):
     assert (tmp_path / "paths.PNG").read_bytes().startswith(b"\x89PNG")
 
 
+def test_csv_columns_keep_apart_from_variables_of_their_names(tmp_path):
+    model = {"recursion": {"step": "1/n", "drift": {"run": "-run", "step": "-step"}}}
+    robustcheck.simulate(model, runs=1, steps=2, check=False).to_csv(tmp_path / "runs.csv")
+    assert (tmp_path / "runs.csv").read_text().startswith("run#,step#,failed_at,run,step\n")
+
+
 def test_plots_go_onto_the_given_axes():
     result = robustcheck.simulate("cournot-interior", runs=9, steps=50, trajectories=2)
     left, right = Figure().subplots(1, 2)

@@ -9,7 +9,7 @@ import numpy as np
 from robustcheck.models.documents import Document, real
 from robustcheck.reporting.figures.labels import label, plain
 from robustcheck.reporting.runs import plot_distance, plot_trajectories
-from robustcheck.simulation.games.checks import clopper_pearson
+from robustcheck.simulation.intervals import clopper_pearson
 from robustcheck.simulation.runs import Runs
 
 PROVED = "#b02020"

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.formulas.expression import Expr, Node, walk
+from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.floats import operate
-from robustcheck.formulas.reals import to_float
+from robustcheck.kernels.shapes import Shape, taken_apart
 
-Shape = tuple[tuple[str, tuple[int, ...]], ...]  # each operation, with the earlier results that it takes
 LARGEST = 1e150  # Costs are cut off here, so that sums and products with flows stay finite.
 
 
@@ -19,7 +18,7 @@ class LinkCosts:
     def __init__(self, costs: Sequence[Expr]) -> None:
         groups: dict[Shape, tuple[list[int], list[list[float]]]] = {}
         for link, cost in enumerate(costs):
-            shape, numbers = _shape(cost)
+            shape, _, numbers = taken_apart([cost])
             links, rows = groups.setdefault(shape, ([], []))
             links.append(link)
             rows.append(numbers)
@@ -34,39 +33,17 @@ class LinkCosts:
         return np.maximum(np.fmin(costs, LARGEST), 0)  # NaN counts as the largest.
 
 
-def _shape(cost: Expr) -> tuple[Shape, list[float]]:
-    steps: list[tuple[str, tuple[int, ...]]] = []
-    numbers: list[float] = []
-    places: dict[Node, int] = {}
-
-    def place(part: Expr) -> int:
-        if isinstance(part, Node) and not part.constant:
-            return places[part]
-        numbers.append(to_float(part))
-        steps.append(("number", ()))
-        return len(steps) - 1
-
-    for node in walk([cost]):
-        if not node.constant:
-            data = (node.data[0], *node.data[1]) if node.op == "add" else (node.data,) * (node.op == "pow")
-            steps.append((node.op, tuple(map(place, (*node.args, *data)))))
-            places[node] = len(steps) - 1
-    place(cost)
-    return tuple(steps), numbers
-
-
 def _run(shape: Shape, numbers: np.ndarray, flows: np.ndarray) -> Any:
     results: list[Any] = []
     constants = iter(numbers)
-    for op, places in shape:
+    for operation, places in shape.steps:
         args = [results[place] for place in places]
-        if op in ("var", "number"):
-            results.append(flows if op == "var" else next(constants))
-        elif op == "add":
-            count = len(args) // 2
-            results.append(sum(map(np.multiply, args[:count], args[count + 1 :]), args[count]))
-        elif op == "pow":
-            results.append(np.power(*args))
+        if operation in ("var", "number"):
+            results.append(flows if operation == "var" else next(constants))
+        elif operation == "add":
+            results.append(sum(map(np.multiply, args[1::2], args[2::2]), args[0]))
+        elif isinstance(operation, float) or operation == "pow":
+            results.append(np.power(args[0], args[1] if operation == "pow" else operation))
         else:
-            results.append(operate(op, args))
+            results.append(operate(operation, args))
     return results[-1]

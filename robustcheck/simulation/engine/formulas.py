@@ -1,19 +1,23 @@
 """A model's formulas inside a kernel. Small ones become straight code, and large ones a tape of data."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from robustcheck.formulas.expression import Expr, Node, fold, walk
 from robustcheck.formulas.reals import to_float
 from robustcheck.kernels.kernel import Kernel
+from robustcheck.kernels.shapes import Shape, operation_of, taken_apart, varies, varying_parts
 from robustcheck.kernels.values import Array, Index, Value
 from robustcheck.simulation.engine import functions
 
 MOST_WRITTEN_OUT = 250  # instructions, roughly; compiling them is what takes time
+MOST_LOOK_UPS = 24  # of the symbols and numbers in which the members of a family differ
 
-_JOINS: dict[str, Callable[[Value, Value], Value]] = {
+_JOINS: dict[Any, Callable[[Value, Value], Value]] = {
     "mul": operator.mul,
     "max": lambda a, b: b.is_nan().select(b, a.at_least(b)),
     "min": lambda a, b: b.is_nan().select(b, a.at_most(b)),
@@ -25,58 +29,81 @@ _FUNCTIONS: dict[str, Callable[[Value], Value]] = {
 }
 
 
-def _moves(item: Expr) -> bool:
-    return isinstance(item, Node) and (not item.constant or item.kinked)
-
-
-def _below(node: Node) -> list[Node]:
-    return [child for child in node.children if _moves(child)]
-
-
-def _operation(node: Node) -> Any:
-    """The op, or for a power its exponent where that shapes the code."""
-    return float(node.data) if node.op == "pow" and node.data.q <= 2 else node.op
-
-
 def _constant(node: Node) -> float:
     return to_float(node.data[0]) if node.op == "add" else float(node.data) if node.op == "pow" else 0.0
 
 
-def _unary(operation: Any, x: Value, constant: Callable[[], Value]) -> Value:
+def _unary(operation: Any, x: Value, exponent: Value) -> Value:
     if operation in _FUNCTIONS:
         return _FUNCTIONS[operation](x)
-    return functions.power(x, constant() if operation == "pow" else operation)
+    return functions.power(x, exponent if operation == "pow" else operation)
+
+
+def _traced(shape: Shape, symbols: Iterator[Value], numbers: Iterator[Value]) -> list[Value]:
+    found: list[Value] = []
+    for operation, places in shape.steps:
+        args = [found[place] for place in places]
+        if operation in ("var", "number"):
+            result = next(symbols if operation == "var" else numbers)
+        elif operation == "add":
+            result = args[0]
+            for term, weight in zip(args[1::2], args[2::2], strict=True):
+                result = term.times_plus(weight, result)
+        elif operation in _JOINS:
+            result = reduce(_JOINS[operation], args)
+        else:
+            result = _unary(operation, args[0], args[-1])
+        found.append(result)
+    return [found[place] for place in shape.results]
 
 
 def written_out(k: Kernel, expressions: Sequence[Expr], values: Mapping[Node, Value]) -> list[Value]:
     """The expressions as straight code."""
-    memo = dict(values)
-
-    def value(item: Any) -> Value:
-        return fold(item, rule, memo, _below) if _moves(item) else k.number(to_float(item))
-
-    def rule(node: Node) -> Value:
-        args = list(map(value, node.args))
-        if node.op == "add":
-            total = value(node.data[0])
-            for weight, arg in zip(node.data[1], args, strict=True):
-                total = arg.times_plus(value(weight), total)
-            return total
-        if node.op in _JOINS:
-            return reduce(_JOINS[node.op], args)
-        return _unary(_operation(node), args[0], lambda: k.number(_constant(node)))
-
-    return list(map(value, expressions))
+    shape, symbols, numbers = taken_apart(expressions)
+    return _traced(shape, map(values.__getitem__, symbols), map(k.number, numbers))
 
 
 def cost(expressions: Sequence[Expr]) -> int:
     """About how many instructions the expressions take."""
     cheap = ("var", "add", "abs", "step", *_JOINS)
     sizes = (
-        len(node.args) if node.op in cheap else 2 if _operation(node) != node.op else 30
+        len(node.args) if node.op in cheap else 2 if operation_of(node) != node.op else 30
         for node in walk(expressions)
     )
     return len(expressions) + sum(sizes)
+
+
+class Family(NamedTuple):
+    """Groups of expressions of one small shape, with a row of places among the symbols and of numbers for each.
+
+    They share straight code, so each run can evaluate a group of its own.
+    """
+
+    shape: Shape
+    places: np.ndarray
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, symbols: Sequence[Node], groups: Sequence[Sequence[Expr]]) -> "Family | None":
+        if cost(groups[0]) > MOST_WRITTEN_OUT:
+            return None
+        shape, slots = taken_apart(groups[0])[0], {symbol: slot for slot, symbol in enumerate(symbols)}
+        places, numbers = [], []
+        for own, used, values in map(taken_apart, groups):
+            if own != shape:
+                return None
+            places.append([slots[symbol] for symbol in used])
+            numbers.append(values)
+        tables = np.array(places, dtype=np.int64), np.array(numbers, dtype=float)
+        look_ups = sum(int((table != table[0]).any(axis=0).sum()) for table in tables)
+        return cls(shape, *tables) if look_ups <= MOST_LOOK_UPS else None
+
+    def evaluate(self, inputs: Array, group: Value) -> list[Value]:
+        def row(table: np.ndarray) -> Iterator[Value]:
+            for column in table.T:
+                yield inputs.kernel.data(column, column.dtype)[group if (column != column[0]).any() else 0]
+
+        return _traced(self.shape, map(inputs.__getitem__, row(self.places)), row(self.numbers))
 
 
 class Formulas:
@@ -123,18 +150,22 @@ class Formulas:
             return slot
 
         def place(item: Any) -> int:
-            return fold(item, rule, slots, _below) if _moves(item) else line("add", None, to_float(item), ())
+            return (
+                fold(item, rule, slots, varying_parts)
+                if varies(item)
+                else line("add", None, to_float(item), ())
+            )
 
         def rule(node: Node) -> int:
             if node.op == "var":
                 return self._places[node]
             weights = node.data[1] if node.op == "add" else None
             return line(
-                _operation(node), wanted.get(node), _constant(node), list(map(place, node.args)), weights
+                operation_of(node), wanted.get(node), _constant(node), list(map(place, node.args)), weights
             )
 
         for slot, item in enumerate(group, first):
-            if not _moves(item):
+            if not varies(item):
                 line("add", slot, to_float(item), ())
             elif (found := place(item)) != slot:
                 line("add", slot, 0.0, [found])
@@ -167,6 +198,6 @@ class Formulas:
                         for j in k.span(first + 1, end):
                             result.set(_JOINS[operation](result.get(), slots[operands[j]]))
                     else:
-                        result.set(_unary(operation, result.get(), lambda i=i: constants[i]))  # type: ignore[misc]
+                        result.set(_unary(operation, result.get(), constants[i]))
                     slots[slot] = result.get()
         return self._outputs

@@ -18,6 +18,7 @@ from robustcheck.simulation.games.margins import margin_findings
 from robustcheck.simulation.games.play import DEFAULT_STEP_SIZE, play
 from robustcheck.simulation.games.rates import rate_finding
 from robustcheck.simulation.games.scene import Scene
+from robustcheck.simulation.intervals import clopper_pearson
 from robustcheck.simulation.runs import (
     CONSISTENT,
     CONTRADICTS,
@@ -59,14 +60,6 @@ class Plan:
     @cached_property
     def dynamics(self) -> Dynamics:
         return Dynamics(self.game, self.setup)
-
-
-def clopper_pearson(count: int, runs: int, tail: float = 0.025) -> tuple[float, float]:
-    """An exact interval for a probability, which misses on each side with a chance of at most `tail`."""
-    from scipy.special import betaincinv
-
-    low = float(betaincinv(count, runs - count + 1, tail)) if count else 0.0
-    return low, float(betaincinv(count + 1, runs - count, 1 - tail)) if count < runs else 1.0
 
 
 def cross_check(plan: Plan, job: Job) -> Outcome:
@@ -138,8 +131,9 @@ def _arrival(envelope: Document, runs: Runs, scene: Scene) -> Finding:
     if scene.resolution >= scene.width > 0:
         return Finding("envelope", INCONCLUSIVE, "The distance from the point is not known." + BLURRED)
     tolerance += scene.resolution
-    strayed = runs.worst[:, firsts >= steps].max(axis=1) > tolerance
-    event = f"were ever farther than {tolerance:.3g} from step {firsts[firsts >= steps][0]:,} on"
+    first = np.searchsorted(firsts, steps)
+    strayed = runs.worst[:, first:].max(axis=1) > tolerance
+    event = f"were ever farther than {tolerance:.3g} from step {firsts[first]:,} on"
     return _frequency("envelope", event, strayed, envelope["probability"])
 
 

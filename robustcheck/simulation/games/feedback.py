@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from robustcheck.formulas.reals import to_float
-from robustcheck.kernels.values import Index, Value
+from robustcheck.kernels.values import Array, Index, Value
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.simulation.engine.driver import Watch, require_room
 from robustcheck.simulation.engine.functions import power
@@ -30,8 +30,8 @@ def _noise(watch: Watch, dynamics: Dynamics, count: int) -> Callable[[], Callabl
 
 
 class Gradients:
-    def __init__(self, watch: Watch, dynamics: Dynamics, shift: np.ndarray) -> None:
-        self._field, self._shift = field(watch.kernel, dynamics.game, payoffs=False), watch.kernel.data(shift)
+    def __init__(self, watch: Watch, dynamics: Dynamics, shift: Array) -> None:
+        self._field, self._shift = field(watch.kernel, dynamics.game, payoffs=False), shift
         self._noise = _noise(watch, dynamics, watch.size)
         self.x = self._field.inputs
 
@@ -43,7 +43,7 @@ class Gradients:
 class Payoffs:
     """The estimator of `models.learning.sampling`. The shift adds ⟨shift_i, x_i⟩ to player i's payoff."""
 
-    def __init__(self, watch: Watch, dynamics: Dynamics, shift: np.ndarray) -> None:
+    def __init__(self, watch: Watch, dynamics: Dynamics, shift: Array) -> None:
         k = self._kernel = watch.kernel
         samplers = dynamics.samplers
         sizes = np.array([len(each.pivot) for each in samplers])
@@ -63,11 +63,7 @@ class Payoffs:
         self._reach = k.data([to_float(each.reach) for each in samplers])
         self._pivot = k.data([to_float(p) for each in samplers for p in each.pivot])
         self._radius, self._exponent = to_float(dynamics.radius), to_float(dynamics.setup.radius_exponent)
-        self._field, self._shift, self._players = (
-            field(k, dynamics.game, payoffs=True),
-            k.data(shift),
-            len(sizes),
-        )
+        self._field, self._shift, self._players = field(k, dynamics.game, payoffs=True), shift, len(sizes)
         self._generator = Generator(watch.run, watch.job.seed, CHOICES)
         self._noise = _noise(watch, dynamics, self._players)
         self.x, self._moves = k.rows(watch.size), k.rows(watch.size)

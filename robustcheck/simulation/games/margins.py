@@ -1,5 +1,6 @@
 """Holds the verdict on a point against the perturbed games just inside and just outside its margin."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +40,15 @@ def margin_findings(scene: Scene, norm: str) -> list[Finding]:
         return []
     exact_play = Dynamics(scene.dynamics.game, setup_of(regularizer="euclidean", feedback="exact"))
 
-    def run(size: float, step: float, steps: int = 2) -> Probe:
-        runs = play(
-            exact_play,
-            Job(1, steps),
-            scores=scene.target,
-            target=scene.target,
-            shift=size * tilt,
-            step_size=step,
-        )
-        pushed = np.abs(np.asarray(runs.final_scores)[0] - scene.target)
-        return Probe(float(runs.worst.max()), float(pushed.max()) / step / (steps - 1), step)
+    def probes(sizes: Sequence[float], step_sizes: Sequence[float], steps: int) -> list[Probe]:
+        """One run for each size of the tilt."""
+        start, job, shifts = scene.target, Job(len(sizes), steps, threads=1), np.outer(sizes, tilt)
+        runs = play(exact_play, job, scores=start, target=start, shift=shifts, step_size=step_sizes)
+        pushes = np.abs(np.asarray(runs.final_scores) - start).max(axis=1) / step_sizes / (steps - 1)
+        return list(map(Probe, runs.worst.max(axis=1).tolist(), pushes.tolist(), step_sizes))
+
+    def run(size: float, step: float) -> Probe:
+        return probes([size], [step], 2)[0]
 
     def finding(claim: str, game: str, stays: bool, probe: Probe, trusted: bool) -> Finding:
         distance, verdict = probe.distance, INCONCLUSIVE
@@ -81,14 +80,19 @@ def margin_findings(scene: Scene, norm: str) -> list[Finding]:
                 "not robust", f"a game tilted by {nudge:.3g}", False, run(nudge, width / nudge / 10), exact
             ),
         ]
+    tests = [
+        (claim, factor, real(end))
+        for claim, end, factor in (
+            ("inside the margin", point["margin"]["lower"], INSIDE),
+            ("outside the margin", point["margin"]["upper"], OUTSIDE),
+        )
+        if end != "inf" and fmpq(1, 10**100) < fmpq(end) < 10**100
+    ]
+    sizes, step_sizes = [factor * m for _, factor, m in tests], [width / m for *_, m in tests]
     found = []
-    for claim, end, factor in (
-        ("inside the margin", "lower", INSIDE),
-        ("outside the margin", "upper", OUTSIDE),
+    for (claim, factor, margin), probe in zip(
+        tests, probes(sizes, step_sizes, 4) if tests else (), strict=True
     ):
-        if point["margin"][end] != "inf" and fmpq(1, 10**100) < fmpq(point["margin"][end]) < 10**100:
-            margin, stays = real(point["margin"][end]), factor < 1
-            probe = run(factor * margin, width / margin, 4)
-            game = f"the game tilted by {factor} times the margin"
-            found.append(finding(claim, game, stays, probe, margin > 1e-6 * probe.size and (stays or exact)))
+        game, stays = f"the game tilted by {factor} times the margin", factor < 1
+        found.append(finding(claim, game, stays, probe, margin > 1e-6 * probe.size and (stays or exact)))
     return found

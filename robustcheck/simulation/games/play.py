@@ -27,23 +27,26 @@ def play(
     target: Vector | None = None,
     regions: Sequence[Region] = (),
     shift: Vector | None = None,
-    step_size: float | None = None,
+    step_size: float | Vector | None = None,
 ) -> Runs:
     """Run a learning setup. Vectors are flat, over all the players' variables in order.
 
     `scores` (y_1) and `step_size` override the setup's; left open in both, they are 0 and 0.1. Distances are
     measured from `target`, and exits from each of `regions`. `shift` is a constant added to v.
+    With a step size for each run, `shift` has a row for each too.
     """
     names, setup = [name for own in dynamics.game.variable_names for name in own], dynamics.setup
     if scores is None and dynamics.scores is not None:
         scores = [to_float(score) for own in dynamics.scores for score in own]
     if step_size is None:
         step_size = DEFAULT_STEP_SIZE if setup.step_size is None else to_float(setup.step_size)
-    start, tilt = (
-        np.zeros(len(names)) + np.asarray(0 if v is None else v, dtype=float) for v in (scores, shift)
+    start, steps = (
+        np.zeros(len(names)) + (0 if scores is None else scores),
+        np.array(step_size, float, ndmin=1),
     )
-    learner = partial(_Learning, dynamics, start, tilt, step_size, regions)
-    return drive(job, names, target, learner, scalar=branches(dynamics.sets, setup.regularizer))
+    shifts = np.zeros((len(steps), len(names))) + (0 if shift is None else shift)
+    learner = partial(_Learning, dynamics, start, np.column_stack([steps, shifts]), regions)
+    return drive(job, names, target, learner, len(steps) > 1 or branches(dynamics.sets, setup.regularizer))
 
 
 class _Learning(Algorithm):
@@ -51,14 +54,15 @@ class _Learning(Algorithm):
         self,
         dynamics: Dynamics,
         scores: np.ndarray,
-        shift: np.ndarray,
-        step_size: float,
+        settings: np.ndarray,
         regions: Sequence[Region],
         watch: Watch,
     ) -> None:
+        """A row of `settings` is a step size and a shift, for all runs or for one."""
         k, setup = watch.kernel, dynamics.setup
-        self._watch, self._step_size, self._exponent = watch, step_size, to_float(setup.step_exponent)
-        self._feedback = (Payoffs if setup.feedback == "payoff" else Gradients)(watch, dynamics, shift)
+        own = k.data(settings).part(watch.first * settings.shape[1] if len(settings) > 1 else 0)
+        self._watch, self._step_size, self._exponent = watch, own[0], to_float(setup.step_exponent)
+        self._feedback = (Payoffs if setup.feedback == "payoff" else Gradients)(watch, dynamics, own.part(1))
         self._maps = ChoiceMaps(k, dynamics.sets, setup.regularizer)
         self.x, self._y, start = self._feedback.x, k.rows(watch.size), k.data(scores)
         self._back = k.rows(watch.size) if setup.algorithm == "mirror-descent" else None
@@ -67,8 +71,7 @@ class _Learning(Algorithm):
         self._regions, self._exits = regions, k.filled(len(regions), 0, WORD)
 
     def advance(self, t: Value) -> None:
-        k = self._watch.kernel
-        step = k.number(self._step_size)
+        k, step = self._watch.kernel, self._step_size
         if self._exponent:
             step = step * power(t.to_real(), k.number(-self._exponent))
         estimate = self._feedback.estimate(t)
