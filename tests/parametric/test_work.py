@@ -6,7 +6,7 @@ from parametric.games import one_player
 
 import robustcheck
 from robustcheck import InvalidCertificate, Undecided
-from robustcheck.check.parametric import work
+from robustcheck.check import work
 
 BOX = {"s": (1, 2), "t": (1, 2)}
 

@@ -4,14 +4,27 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.work import job, remembered, spend, weight
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, apply, fold, power, variable
+from robustcheck.formulas.expression import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Expr,
+    Node,
+    apply,
+    fold,
+    power,
+    variable,
+    walk,
+)
 from robustcheck.formulas.intervals import INF, NEG_INF
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, sign
 
 TERMS = 8  # kept of each expansion
+STEPS = 8  # of work, for one term or one node of its coefficient
 Order = tuple[fmpq, fmpq]  # (a, b)
 CONSTANT: Order = (ZERO, ZERO)
 
@@ -27,8 +40,8 @@ class Series(NamedTuple):
         """The whole is O(x^e) for every e below this."""
         return self.terms[0][0][0] if self.terms else self.error
 
-    def plus(self, other: "Series", weight: Expr = ONE) -> "Series":
-        return _tidy(self.terms + [(key, weight * c) for key, c in other.terms], min(self.error, other.error))
+    def plus(self, other: "Series", factor: Expr = ONE) -> "Series":
+        return _tidy(self.terms + [(key, factor * c) for key, c in other.terms], min(self.error, other.error))
 
     def times(self, other: "Series") -> "Series":
         terms = [((a + p, b + q), c * d) for (a, b), c in self.terms for (p, q), d in other.terms]
@@ -50,8 +63,11 @@ class Series(NamedTuple):
 def _tidy(terms: list[tuple[Order, Expr]], error: Any) -> Series:
     sums: dict[Order, Expr] = {}
     for key, c in terms:
-        sums[key] = sums.get(key, ZERO) + c
-    keys = sorted((key for key in sums if key[0] < error and sign(sums[key])), key=lambda k: (k[0], -k[1]))
+        if key[0] < error:
+            sums[key] = sums.get(key, ZERO) + c
+    # Each sign takes a pass over the whole of a coefficient.
+    spend(STEPS * (len(terms) + sum(weight(c) + len(walk([c])) for c in sums.values())))
+    keys = sorted((key for key in sums if sign(sums[key])), key=lambda k: (k[0], -k[1]))
     error = keys[TERMS][0] if len(keys) > TERMS else error
     return Series([(key, sums[key]) for key in keys if key[0] < error], error)
 
@@ -77,6 +93,8 @@ def _sign(series: Series) -> int:
     return 0 if series.order is INF else sign(series.leading()[1])
 
 
+@job()
+@remembered
 def expand(expression: Expr, symbol: Node) -> Series:
     """The expansion as `symbol` ↓ 0, of a formula in it alone. Raises Undecided where there is none."""
     memo: dict[Node, Series] = {symbol: Series([((ONE, ZERO), ONE)])}
@@ -88,8 +106,8 @@ def expand(expression: Expr, symbol: Node) -> Series:
         first, *others = args = [memo[arg] if isinstance(arg, Node) else _number(arg) for arg in node.args]
         if node.op == "add":
             first = _number(node.data[0])
-            for weight, arg in zip(node.data[1], args, strict=True):
-                first = first.plus(arg, weight)
+            for factor, arg in zip(node.data[1], args, strict=True):
+                first = first.plus(arg, factor)
             return first
         if node.op in ("mul", "max", "min"):
             for other in others:

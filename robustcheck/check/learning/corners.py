@@ -5,7 +5,7 @@ in `box(r)`. The proof is Lemma 1 of theorems/robust_theorem_2.md. The radius r 
 box or simplex, the Euclidean distance under that regularizer, and otherwise the sum of the active slacks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -43,7 +43,18 @@ class Ray(NamedTuple):
         return [term.rate for term in self.terms if term.active]
 
 
+def touching(vectors: Iterable[Vector]) -> Callable[[Vector], list[int]]:
+    """A look-up of the places of those vectors that share a variable with a given one."""
+    places: dict[int, list[int]] = {}
+    for j, vector in enumerate(vectors):
+        for k in vector:
+            places.setdefault(k, []).append(j)
+    return lambda z: sorted({j for k in z for j in places.get(k, ())})
+
+
 class Corner:
+    """A player whose margin is proved positive. Raises Undecided where Lemma 1 does not cover its set."""
+
     def __init__(self, player: Standing, kernel: Kernel) -> None:
         actions, action, view, finding = player
         self.actions, self.action, self.kernel = actions, action, kernel
@@ -54,10 +65,7 @@ class Corner:
         self._values = [slack.at(action) for slack in self._slacks]
         self._active = [j for j, s in enumerate(self._values) if not kernel.euclidean and not sign(s)]
         self._alike: dict[tuple[Any, Any], Interval] = {}
-        self._touching: dict[int, list[int]] = {}
-        for j, slack in enumerate(self._slacks):
-            for k in slack.weights:
-                self._touching.setdefault(k, []).append(j)
+        self._touching = touching(slack.weights for slack in self._slacks)
         if self.separable:
             self.rays = [self._ray(z, view, None) for z in view.cone.rays or ()]
             return
@@ -76,7 +84,7 @@ class Corner:
 
     def _ray(self, z: Vector, view: View, axis: Vector | None) -> Ray:
         terms = []
-        for j in sorted({j for k in z for j in self._touching.get(k, ())}):
+        for j in self._touching(z):
             if sign(rate := inner(z, weights := self._slacks[j].weights)):
                 spread = bounds(length(weights.values(), "1")).high
                 active = not self.kernel.euclidean and not sign(self._values[j])

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from robustcheck.check.learning.corners import Corner
+from robustcheck.check.learning.corners import Corner, touching
 from robustcheck.check.learning.tails import raised
+from robustcheck.check.work import job, spend
 from robustcheck.errors import DomainError
-from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
+from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_affine
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves, hull
 from robustcheck.formulas.reals import bounds
 from robustcheck.models.games.game import Game
@@ -18,6 +19,7 @@ from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.learning.dynamics import Dynamics
 
 FEW_VARIABLES, CUTS = 6, 4  # A small nonlinear game is enclosed on 2^CUTS cells.
+PRODUCT_STEPS = 2  # of work, for one entry of a ray against one vector of a basis
 
 
 class Push(NamedTuple):
@@ -74,16 +76,21 @@ class Drift:
     @cached_property
     def _parts(self) -> list[list[tuple[Interval, Expr]]]:
         """Each drift as Σ weight · formula. SPSA may take each formula at a point of its own."""
+        players = self.dynamics.game.as_formulas().players
+        moves = [
+            (p.gradient, [ray.direction for ray in c.rays])
+            for p, c in zip(players, self.corners, strict=True)
+        ]
+        if not self.sampled:
+            return [[(Interval(-ONE, -ONE), inner(z, gradient))] for gradient, rays in moves for z in rays]
         found, weight = [], cache(bounds)
-        for i, (player, corner) in enumerate(
-            zip(self.dynamics.game.as_formulas().players, self.corners, strict=True)
-        ):
-            basis = self.dynamics.samplers[i].basis if self.sampled else ()
-            slopes = [inner(w, player.gradient) for w in basis]
-            for z in (ray.direction for ray in corner.rays):
-                parts = [(weight(-inner(z, w)), slope) for w, slope in zip(basis, slopes, strict=True)]
-                whole = [(Interval(-ONE, -ONE), inner(z, player.gradient))]
-                found.append([part for part in parts if part[0].magnitude] if self.sampled else whole)
+        with job():
+            for (gradient, rays), (_, _, basis) in zip(moves, self.dynamics.samplers, strict=True):
+                slopes, near = [inner(w, gradient) for w in basis], touching(basis)
+                spend(PRODUCT_STEPS * sum(len(z) * len(near(z)) for z in rays))
+                for z in rays:
+                    parts = [(weight(-inner(z, basis[j])), slopes[j]) for j in near(z)]
+                    found.append([part for part in parts if part[0].magnitude])
         return found
 
     def _formulas(self, shares: Sequence[fmpq], pulls: Sequence[fmpq]) -> tuple[list[Any], list[Any]]:
@@ -91,9 +98,7 @@ class Drift:
         for i, (corner, share) in enumerate(zip(self.corners, shares, strict=True)):
             box |= self._widened(corner.box(share), i, pulls[i]) if pulls else corner.box(share)
         players, cells = self.dynamics.game.as_formulas().players, list[Box]([box])
-        curved = any(
-            isinstance(f, Node) and not (f.flat or f.constant) for parts in self._parts for _, f in parts
-        )
+        curved = not all(is_affine(formula) for parts in self._parts for _, formula in parts)
         if curved and len(box) <= FEW_VARIABLES and (loose := [s for s in box if box[s].low != box[s].high]):
             for k in range(CUTS):
                 cells = [half for cell in cells for half in halves(cell, loose[k % len(loose)])]

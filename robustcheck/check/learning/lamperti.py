@@ -4,16 +4,18 @@ At the distance r from x*, the lead is ℓ(r) = −∂h/∂r and the drift c(r) 
 r ↓ 0, the lead keeps returning if 2Λ < γσ², and escapes if 2Λ > γσ². See theorems/robust_proposition_4.md.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from flint import fmpq
 
 from robustcheck.check.learning.asymptotics import expand
+from robustcheck.check.learning.corners import touching
 from robustcheck.check.learning.kernels import Kernel
 from robustcheck.check.learning.obstacles import is_lazy, is_restless
 from robustcheck.check.learning.rates import pair
 from robustcheck.check.learning.standings import Standing
+from robustcheck.check.work import job
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node, substitute, total, variables
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, enclose, holds_on
@@ -22,31 +24,25 @@ from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Player
 from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.learning.dynamics import Dynamics
-from robustcheck.models.learning.regularizers import X
+from robustcheck.models.learning.regularizers import Regularizer, X
 
 CELLS = 400
 
 
+@job()
 def lamperti(dynamics: Dynamics, players: Sequence[Standing]) -> Document | None:
-    """The claims of the test, or None where it does not apply."""
+    """The claims of the test for the first variable that it settles, or None.
+
+    It needs gradient noise, a constant step, and leads that add up. One variable can refute convergence.
+    To prove it, the variable must be the game's only one, and its lead must return from far below.
+    """
     game, setup, kernel = dynamics.game, dynamics.setup, Kernel(dynamics.setup.regularizer)
     if not isinstance(game, Game) or not is_restless(setup):
         return None
-    for player, (_, action, view, _) in zip(game.players, players, strict=True):
+    for player, standing in zip(game.players, players, strict=True):
         if player.actions.shape != "box" or not is_lazy(setup, kernel, player.actions):
             continue
-        for z in view.cone.rays or ():
-            ((k, side),) = z.items()
-            symbol = player.variables[k]
-            if sign(view.gradient[k]) or set(variables(player.gradient[k])) - {symbol}:
-                continue
-            (drift,) = substitute([-side * player.gradient[k]], {symbol: action[k] + side * X})
-            lead = total(
-                -rate * substitute([setup.regularizer.slope], {X: slack.at(action) + rate * X})[0]
-                for slack in setup.regularizer.slacks(player.actions)
-                if (rate := inner(z, slack.weights))
-            )
-            limit = expand(lead, X).times(expand(drift, X)).limit()
+        for symbol, side, limit in _limits(player, standing, setup.regularizer):
             claims = _decide(limit, setup.step_size, setup.variance)
             if claims["verdict"] == "refuted" or (
                 len(game.variables) == 1 and _returns(dynamics, player, side)
@@ -54,6 +50,24 @@ def lamperti(dynamics: Dynamics, players: Sequence[Standing]) -> Document | None
                 stated = [str(limit)] * 2 if limit in (INF, NEG_INF) else pair(bounds(limit))
                 return claims | {"player": player.name, "variable": symbol.data, "limit": stated}
     return None
+
+
+def _limits(player: Player, standing: Standing, regularizer: Regularizer) -> Iterator[tuple[Node, Expr, Any]]:
+    """Each variable at a bound whose slope is zero and depends on it alone, its way inwards, and Λ."""
+    slacks, action = regularizer.slacks(player.actions), standing.action
+    holding = touching(slack.weights for slack in slacks)
+    for z in standing.view.cone.rays or ():
+        ((k, side),) = z.items()
+        symbol, slope = player.variables[k], player.gradient[k]
+        if sign(standing.view.gradient[k]) or set(variables(slope)) - {symbol}:
+            continue
+        (drift,) = substitute([-side * slope], {symbol: action[k] + side * X})
+        rates = ((slacks[j], inner(z, slacks[j].weights)) for j in holding(z))
+        lead = total(
+            -rate * substitute([regularizer.slope], {X: slack.at(action) + rate * X})[0]
+            for slack, rate in rates
+        )
+        yield symbol, side, expand(lead, X).times(expand(drift, X)).limit()
 
 
 def _decide(limit: Any, step: fmpq | None, variance: fmpq) -> Document:

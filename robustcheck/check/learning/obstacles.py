@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from robustcheck.check.learning.kernels import Kernel
 from robustcheck.check.learning.standings import Standing
 from robustcheck.errors import Undecided
-from robustcheck.formulas.expression import HALF, Expr
+from robustcheck.formulas.expression import HALF
 from robustcheck.formulas.reals import compare, sign
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.norms import length
-from robustcheck.models.games.polyhedra import Vector, inner
-from robustcheck.models.games.tangents import View
+from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.learning.setup import Setup
 
 
@@ -32,36 +31,46 @@ def is_restless(setup: Setup) -> bool:
 
 
 def obstacle(setup: Setup, players: Sequence[Standing]) -> tuple[str, str] | None:
-    """The result that rules the point out, and the player to whom it applies."""
+    """The result that rules the point out, and the first player to whom one applies.
+
+    Proposition 2: the player gains to first order, and either its leads add up or its feedback is exact.
+    Proposition 3: the noise is restless, and the player's set is flat at x* and holds a line through it.
+    Remark 7: the noise is restless, the player's leads do not add up, and one draw can dislodge it.
+    """
     kernel = Kernel(setup.regularizer)
-    for actions, action, view, finding in players:
-        lazy, cone = is_lazy(setup, kernel, actions), view.cone
+    for player in players:
+        lazy, cone, finding = is_lazy(setup, kernel, player.actions), player.view.cone, player.finding
         exact = setup.feedback == "gradient" and not setup.noise
         if finding.verdict == "not-equilibrium" and (lazy or exact):
             require_sampling_exponent(setup)
-            return "proposition-2", view.player
+            return "proposition-2", player.view.player
         if not is_restless(setup):
             continue
         flat = not cone.bends and not cone.apexes  # Then the set is a polyhedron near x*, and this its cone.
         if flat and cone.lines:
-            return "proposition-3", view.player
-        if lazy or not (flat or finding.verdict == "robust"):
+            return "proposition-3", player.view.player
+        if lazy:
             continue
-        if flat and any(_dislodges(setup, kernel, actions, action, view, z) for z in cone.rays or ()):
-            return "remark-7", view.player
-        if not flat and setup.distribution == "gaussian" and finding.direction:
-            return "remark-7", view.player  # There is a feasible move, and some draw favours it.
+        if flat and _is_dislodged(setup, kernel, player):
+            return "remark-7", player.view.player
+        # A robust finding names a direction only if some move is feasible, and a Gaussian draw may favour any.
+        if (
+            not flat
+            and finding.verdict == "robust"
+            and finding.direction
+            and setup.distribution == "gaussian"
+        ):
+            return "remark-7", player.view.player
     return None
 
 
-def _dislodges(
-    setup: Setup, kernel: Kernel, actions: ActionSet, action: Sequence[Expr], view: View, z: Vector
-) -> bool:
-    """Whether h has a slope at x* along z, and one draw of noise can make z look like a gain."""
-    if kernel.steep and any(
-        sign(inner(z, slack.weights)) and not sign(slack.at(action))
-        for slack in setup.regularizer.slacks(actions)
-    ):
-        return False
-    most = setup.noise * length(z.values(), "1")
-    return setup.distribution == "gaussian" or compare(most, -inner(z, view.gradient)) > 0
+def _is_dislodged(setup: Setup, kernel: Kernel, player: Standing) -> bool:
+    """Whether h has a slope at x* along some ray, which one draw of noise can make look like a gain."""
+    slacks = setup.regularizer.slacks(player.actions) if kernel.steep else []
+    steep = {k for slack in slacks if not sign(slack.at(player.action)) for k in slack.weights}
+    return any(
+        setup.distribution == "gaussian"
+        or compare(setup.noise * length(z.values(), "1"), -inner(z, player.view.gradient)) > 0
+        for z in player.view.cone.rays or ()
+        if steep.isdisjoint(z)
+    )

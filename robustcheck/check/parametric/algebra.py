@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from robustcheck.check.parametric.work import remembered, spend, weight
+from robustcheck.check.work import remembered, spend, weight
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     ONE,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 from robustcheck.check.parametric.algebra import simplified
-from robustcheck.check.parametric.work import CountedEvaluation
+from robustcheck.check.work import CountedEvaluation
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     HALF,

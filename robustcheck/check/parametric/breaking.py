@@ -10,7 +10,7 @@ from robustcheck.check.certificate import require
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.parametric.work import CountedEvaluation, remembered, spend
+from robustcheck.check.work import CountedEvaluation, remembered, spend
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import (
     WIDE,

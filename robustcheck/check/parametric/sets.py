@@ -13,7 +13,7 @@ from flint import fmpq
 
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slacks, vanishes
-from robustcheck.check.parametric.work import CountedEvaluation, spend
+from robustcheck.check.work import CountedEvaluation, spend
 from robustcheck.errors import DomainError, Undecided, shorten
 from robustcheck.formulas.composition import Shapes
 from robustcheck.formulas.curvature import is_concave

@@ -7,7 +7,7 @@ from functools import cache
 from flint import fmpq
 
 from robustcheck.check.parametric.algebra import factored, simplified
-from robustcheck.check.parametric.work import CountedEvaluation, CountedRanges, remembered, spend
+from robustcheck.check.work import CountedEvaluation, CountedRanges, remembered, spend
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (

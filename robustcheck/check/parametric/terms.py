@@ -7,7 +7,7 @@ from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.parametric.work import remembered
+from robustcheck.check.work import remembered
 from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, Node, apply, extremum, power, total
 from robustcheck.models.games.polyhedra import Vector
 

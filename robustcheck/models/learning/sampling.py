@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from robustcheck.errors import InputError
-from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, power, total
+from robustcheck.errors import InputError, Undecided
+from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, power, total, walk
 from robustcheck.formulas.reals import bounds, compare, rounded, sign
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.polyhedra import Polyhedron, Row, Vector, combine, generators, inner, scaled
+
+MAX_WORK = 30_000_000  # entries combined for one basis, a long number counting as several
 
 
 class Sampler(NamedTuple):
@@ -62,13 +64,25 @@ def _hull(actions: ActionSet) -> tuple[list[Expr], list[Vector]]:
         points.append(region.point())
         if not sign(room):
             flat.append(Row(row.normal, ZERO, True))
-    orthogonal: list[Vector] = []
-    for line in (generators(size, flat) or ([], []))[0]:
-        for other in orthogonal:
-            line = combine(line, -inner(line, other) / inner(other, other), other)
-        orthogonal.append(line)
-    centre = [total(point[k] for point in points) / len(points) for k in range(size)]
-    return centre, [scaled(line, power(inner(line, line), -HALF)) for line in orthogonal]
+    lines, _ = generators(size, flat) or ([], [])  # Equalities alone have no rays to be too many.
+    return [total(point[k] for point in points) / len(points) for k in range(size)], _orthonormal(lines)
+
+
+def _orthonormal(lines: Sequence[Vector]) -> list[Vector]:
+    """By Gram–Schmidt, in exact numbers."""
+    done: list[tuple[Vector, Expr]] = []  # each with its squared length
+    work = 0
+    for line in lines:
+        for other, square in done:
+            if overlap := inner(line, other):
+                line = combine(line, -overlap / square, other)
+                work += len(line) * (
+                    1 + (square.height_bits() // 1000 if isinstance(square, fmpq) else len(walk([square])))
+                )
+            if work > MAX_WORK:
+                raise Undecided("a basis of the set's moves takes too much work; use gradient feedback")
+        done.append((line, inner(line, line)))
+    return [scaled(line, power(square, -HALF)) for line, square in done]
 
 
 def _reach(actions: ActionSet, pivot: Sequence[Expr], basis: Sequence[Vector]) -> fmpq:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.learning.convergence import Basin, short
+from robustcheck.check.learning.convergence import MAX_BITS, Basin, short
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.reals import rounded, to_float
 from robustcheck.models.documents import Document
@@ -130,10 +130,15 @@ class _Search:
         return min(step, np.min((depths / setbacks / 10)[setbacks > 0], initial=HUGE))
 
     def completed(self, best: Trial) -> Trial:
-        """With a start, a quarter of the way out to the region's edge, and a step, where they are open."""
+        """With a start, a quarter of the way out to the region's edge, and a step, where they are open.
+
+        The step is zero if there is no start that a witness can hold.
+        """
         if best.leads is None:
             inner = self.basin.thresholds([share / 4 for share in best.shares])
             best = best._replace(leads=[short(lead, up=True) for lead in inner])
+            if not all(isinstance(lead, fmpq) and lead.height_bits() <= MAX_BITS for lead in best.leads):
+                return best._replace(step=0.0)
         if self.setup.step_size or not best.risky.any():
             return best
         return best._replace(step=self.largest_step(best, self.basin.thresholds(best.shares)))

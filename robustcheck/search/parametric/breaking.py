@@ -11,7 +11,7 @@ from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.breaking import holds_between, sections_of, zero_of
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.parametric.work import CountedEvaluation, job
+from robustcheck.check.work import CountedEvaluation, job
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
 from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
 from robustcheck.formulas.polynomial import affine

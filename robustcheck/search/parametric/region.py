@@ -15,7 +15,7 @@ from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain, inside
 from robustcheck.check.parametric.statements import MAX_COMPARED, follows, never, reduced
 from robustcheck.check.parametric.terms import least_terms, margin_terms, tightest
-from robustcheck.check.parametric.work import CountedEvaluation, job
+from robustcheck.check.work import CountedEvaluation, job
 from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.reals import bounds

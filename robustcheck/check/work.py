@@ -1,7 +1,7 @@
 """One job's work: counted, so that no small model or forged witness buys much of it, and never done twice.
 
-A job is one verification, or one search together with its check. Results are remembered for that job alone,
-so the count is the same in every run, and verifying never costs more than issuing did.
+Results are remembered for one job alone, so the count is the same in every run. Where a search shares its job
+with its check, verifying never costs more than issuing did.
 """
 
 from collections.abc import Callable, Iterator
@@ -48,10 +48,7 @@ def spend(steps: int) -> None:
     if running := _current.get():
         running.steps += steps
         if running.steps > MAX_STEPS:
-            raise Undecided(
-                f"the formulas take too much work (the limit is {MAX_STEPS:,} steps); leave fewer parameters "
-                "symbolic, or use sweep"
-            )
+            raise Undecided(f"the formulas take too much work (the limit is {MAX_STEPS:,} steps)")
 
 
 def remembered(function: Callable[..., T]) -> Callable[..., T]:
