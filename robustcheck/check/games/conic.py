@@ -37,13 +37,17 @@ def dual_corners(dimension: int, norm: str) -> list[Vector]:
     return [dict(enumerate(signs)) for signs in product((ONE, MINUS_ONE), repeat=dimension)]
 
 
+def _image(apex: Cone, w: Sequence[Expr]) -> list[Expr]:
+    return [dot(row, w) for row in apex.form]
+
+
 def apex_square(apex: Cone, z: Sequence[Expr]) -> Expr:
-    return dot([dot(row, z) for row in apex.form], z)
+    return dot(_image(apex, z), z)
 
 
-def _cut(apex: Cone, w: Sequence[Expr], t: Expr) -> Vector:
-    """Qw - t·axis. By Cauchy-Schwarz its product with a move is not positive, if t >= sqrt(wᵀQw)."""
-    return sparse(dot(row, w) - t * entry for row, entry in zip(apex.form, apex.axis, strict=True))
+def _cut(apex: Cone, image: Sequence[Expr], t: Expr) -> Vector:
+    """Qw - t·axis, given Qw. By Cauchy-Schwarz its product with a move is not positive, if t >= sqrt(wᵀQw)."""
+    return sparse(a - t * entry for a, entry in zip(image, apex.axis, strict=True))
 
 
 def contains(cone: TangentCone, z: Sequence[Expr]) -> bool:
@@ -101,7 +105,7 @@ def _flat(view: View, direction: Vector, cuts: Any) -> Finding:
     rows, dimension = cone_rows(view.cone), len(view.variables)
     for w in (_numbers(cut, dimension) for cut in cuts):
         rows += [
-            Row(_cut(apex, w, power(apex_square(apex, w), HALF)))
+            Row(_cut(apex, _image(apex, w), power(apex_square(apex, w), HALF)))
             for apex in view.cone.apexes
             if sign(apex_square(apex, w))
         ]
@@ -119,8 +123,9 @@ def _polar(cone: TangentCone, dimension: int, witness: Any) -> Vector:
         y = combine(y, weight, row.normal) if weight else y
     for apex, entries in zip(cone.apexes, witness["apexes"], strict=True):
         *w, t = _numbers(entries, dimension + 1)
-        require(sign(t) >= 0 and compare(apex_square(apex, w), t * t) <= 0, "a cut does not support its cone")
-        y = combine(y, ONE, _cut(apex, w, t))
+        image = _image(apex, w)
+        require(sign(t) >= 0 and compare(dot(image, w), t * t) <= 0, "a cut does not support its cone")
+        y = combine(y, ONE, _cut(apex, image, t))
     return y
 
 

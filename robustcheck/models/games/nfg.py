@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,29 @@ from robustcheck.models.games.finite import FiniteGame
 
 MAX_PAYOFFS = 50_000_000
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\"|\\)*+"|[{}"]|[^\s{}",]+')
-_SMALL_INTEGERS = re.compile(r"(?:[\s,]*+-?[0-9]{1,18}+(?![^\s,]))*+[\s,]*", re.ASCII)
+# Each byte's part in a list of plain numbers: a digit, a gap, a sign, a point, or none of these.
+_PARTS = bytes(
+    ord("0" if c in string.digits else " " if c in string.whitespace + "," else c if c in "-." else "?")
+    for c in map(chr, range(256))
+)
+
+
+def _plain_numbers(text: str) -> np.ndarray | None:
+    """Short integers or decimals, read at once and exactly; None if the text holds anything else.
+
+    A decimal of up to 15 digits is the shortest one that rounds to its float, which is what a float stands for.
+    """
+    data = text.encode(errors="replace")
+    parts = data.translate(_PARTS)
+    if b"?" in parts or (b"-" in parts and parts.count(b"-") != parts.count(b" -0") + parts.startswith(b"-0")):
+        return None
+    if has_points := b"." in parts:
+        if parts.count(b".") != parts.count(b"0.0") or b".." in parts.translate(None, b"0"):
+            return None
+        parts = parts.translate(None, b".")
+    if b"0" * (16 if has_points else 19) in parts:
+        return None
+    return np.fromstring(data.replace(b",", b" "), dtype=float if has_points else np.int64, sep=" ")
 
 
 class _Tokens:
@@ -65,9 +88,7 @@ class _Tokens:
 
     def rest(self, what: str, count: int, reason: str) -> np.ndarray:
         """The numbers that end the file."""
-        if _SMALL_INTEGERS.fullmatch(self.text, self.start):
-            values = np.fromstring(self.text[self.start :].replace(",", " "), dtype=np.int64, sep=" ")
-        else:
+        if (values := _plain_numbers(self.text[self.start :])) is None:
             numbers = (self.number("a number") for _ in iter(lambda: self.word, ""))
             values = np.array(list(islice(numbers, MAX_PAYOFFS + 1)), dtype=object)
         if len(values) != count:
@@ -104,9 +125,8 @@ def parse_nfg(text: str) -> FiniteGame:
     else:
         reason = f"{len(players)} players × {profiles} profiles"
         payoffs = tokens.rest("payoffs", profiles * len(players), reason).reshape(profiles, -1)
-    arrays = [
-        column.reshape(shape, order="F") for column in payoffs.T
-    ]  # The first player's action varies fastest.
+    # The first player's action varies fastest.
+    arrays = [column.reshape(shape, order="F") for column in payoffs.T]
     return from_arrays(arrays, players, labels or None, title)
 
 

@@ -13,17 +13,15 @@ from robustcheck.check.games.conic import (
     MAX_SIGN_DIMENSION,
     apex_square,
     cone_rows,
-    conic_margin,
     dual_corners,
 )
-from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.formulas.expression import HALF, ZERO, power
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import bounds, rounded, to_float
 from robustcheck.models.documents import Document
 from robustcheck.models.games.polyhedra import Vector
 from robustcheck.models.games.tangents import View
-from robustcheck.search.games.rounding import Rounder, from_float
+from robustcheck.search.games.rounding import Rounder, from_float, verdict_of
 
 MAX_QUADRATIC_SIZE = 2_500  # rows × dimension, past which the 2-norm gets the bracket from the ∞-norm
 TOLERANCE = 1e-7
@@ -155,13 +153,6 @@ class _Programs:
         return best, {"apexes": [str(from_float(max(0, w.value)) * unit) for w in weights], "rows": rows}
 
 
-def _verdict(view: View, norm: str, witness: Document) -> str:
-    try:
-        return conic_margin(view, norm, witness).verdict
-    except (InvalidCertificate, Undecided):
-        return "undecided"
-
-
 def conic_witness(view: View, norm: str) -> Document:
     """The best witness found. An empty one leaves the player undecided."""
     programs = _Programs(view)
@@ -169,7 +160,7 @@ def conic_witness(view: View, norm: str) -> Document:
         rounder = Rounder(view, *programs.interior())
         with suppress(_Failed):
             level, entries = programs.linear_bound("inf")
-            if level > 0 and _verdict(view, "inf", {"inf": entries}) == "robust":
+            if level > 0 and verdict_of(view, "inf", {"inf": entries}) == "robust":
                 return _robust_witness(programs, rounder, norm, {"inf": entries})
         for z in programs.unpaid():
             for move in rounder.moves(z, flat=True):
@@ -179,7 +170,7 @@ def conic_witness(view: View, norm: str) -> Document:
                     "cuts": [direction, *rounder.cuts()],
                     **rounder.qualification,
                 }
-                if _verdict(view, norm, witness) != "undecided":
+                if verdict_of(view, norm, witness) != "undecided":
                     return witness
     except _Failed:
         pass
@@ -196,7 +187,7 @@ def _robust_witness(programs: _Programs, rounder: Rounder, norm: str, witness: D
             level, bound = programs.quadratic_bound()
             for loss in (1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-5, 1e-3):  # Give way until it holds exactly.
                 bound["level"] = str(from_float(level - loss) * programs.scale**2)
-                if _verdict(view, norm, witness | {"2": bound}) == "robust":
+                if verdict_of(view, norm, witness | {"2": bound}) == "robust":
                     witness["2"] = bound
                     break
     aims = programs.corners("1" if by_signs else "inf")
@@ -210,6 +201,6 @@ def _robust_witness(programs: _Programs, rounder: Rounder, norm: str, witness: D
     for z in sorted(found, key=lambda z: -np.linalg.norm(z, float(norm)))[:4]:
         for move in rounder.moves(z):
             complete = witness | {"direction": list(map(exact_text, move)), **rounder.qualification}
-            if _verdict(view, norm, complete) == "robust":
+            if verdict_of(view, norm, complete) == "robust":
                 return complete
     return witness

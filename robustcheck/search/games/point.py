@@ -1,13 +1,15 @@
 """Gathers the witnesses for one point, and has the checker decide."""
 
+from contextlib import suppress
 from typing import Any
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.games.margin import needs_witness
-from robustcheck.errors import Undecided
+from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document, point_data
 from robustcheck.models.games.game import Profile
+from robustcheck.models.games.tangents import View
 from robustcheck.search.games.deviations import better_action
 
 
@@ -23,11 +25,19 @@ def propose(game: Any, profile: Profile, norm: str) -> Document:
         hard = list(filter(needs_witness, game.views(profile))) if _may_need_witness(game) else []
     except Undecided:  # The checker will meet the same obstacle, and report it.
         return {}
-    if not hard:
-        return {}
+    return {"cones": {view.player: _cone_witness(view, norm) for view in hard}} if hard else {}
+
+
+def _cone_witness(view: View, norm: str) -> Document:
+    from robustcheck.search.games.apex import apex_witness
+    from robustcheck.search.games.rounding import verdict_of
+
+    with suppress(InputError):  # A number is beyond floating point.
+        if (witness := apex_witness(view, norm)) and verdict_of(view, norm, witness) == "robust":
+            return witness
     from robustcheck.search.games.conic import conic_witness
 
-    return {"cones": {view.player: conic_witness(view, norm) for view in hard}}
+    return conic_witness(view, norm)
 
 
 def stated_point(game: Any, at: Any) -> Any:

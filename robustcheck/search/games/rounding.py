@@ -1,18 +1,17 @@
-"""Turns a solver's nearly feasible move into an exactly feasible one."""
+"""Turns a solver's nearly feasible move into an exactly feasible one, and tries proposals on the checker."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from fractions import Fraction
 
 import numpy as np
 from flint import fmpq
 
-from robustcheck.check.games.conic import apex_square, cone_rows, contains
-from robustcheck.errors import Undecided
+from robustcheck.check.games.conic import apex_square, cone_rows, conic_margin, contains
+from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, power
 from robustcheck.formulas.matrices import Matrix, nullspace, to_flint
 from robustcheck.formulas.printing import exact_text
-from robustcheck.formulas.rationals import to_rational
+from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import dot, sign, to_float
 from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import Document
@@ -22,6 +21,21 @@ from robustcheck.models.games.tangents import View
 
 def from_float(value: float) -> fmpq:
     return literal(f"{float(value):.15f}") or ZERO
+
+
+def verdict_of(view: View, norm: str, witness: Document) -> str:
+    """What the checker makes of a proposal."""
+    try:
+        return conic_margin(view, norm, witness).verdict
+    except (InvalidCertificate, Undecided):
+        return "undecided"
+
+
+def simple_moves(z: np.ndarray, tolerance: float) -> Iterator[list[fmpq]]:
+    """Vectors of small fractions within `tolerance` of z, simplest first."""
+    for limit in (1, 12, 100, 10_000):
+        if all(abs(float(nearest_fraction(x, limit)) - x) < tolerance for x in z.tolist()):
+            yield [nearest_fraction(x, limit) for x in z.tolist()]
 
 
 def _pseudo_solve(matrix: Matrix, right: Sequence[Expr]) -> list[Expr]:
@@ -74,10 +88,7 @@ class Rounder:
                     yield move
 
     def _candidates(self, z: np.ndarray, flat: bool) -> Iterator[Sequence[Expr]]:
-        for limit in (1, 12, 100, 10_000):
-            simple = [Fraction(x).limit_denominator(limit) for x in z]
-            if np.abs(np.array(simple, dtype=float) - z).max() < (1e-3 if flat else 1e-9):
-                yield list(map(to_rational, simple))
+        yield from simple_moves(z, 1e-3 if flat else 1e-9)
         if flat:
             yield from self._flat_moves(z)
         near = self._projected(z)
