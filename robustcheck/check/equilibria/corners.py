@@ -1,7 +1,7 @@
 """Branch and prune over the corners of a box when v is affine, thousands of regions at a time.
 
 With x_j = middle + s_j * half width and s_j = ±1, a robust corner has s_i (c_i + Σ_{j≠i} M_ij s_j) > d_i for
-every i. A region is a vector s with zeros at the open coordinates. It is dropped when one condition, or a
+every i. A region is a column s with zeros at the open coordinates. It is dropped when one condition, or a
 nonnegative combination of conditions, fails however the zeros are filled.
 
 The arrays hold integers whose sums stay below 2^53. They are stored as doubles only because matrix products
@@ -36,12 +36,17 @@ def _integers(row: Sequence[fmpq]) -> list[int]:
     return [*found[:-1], found[-1] - len(row)]
 
 
-def _times(rows: Any, matrix: Any) -> Any:
+def _times(matrix: Any, columns: Any) -> Any:
     """A product in slices too small for BLAS to thread: on a busy machine its threads cost far more than they save."""
-    result, count = np.empty_like(rows), max(1, 200_000 // matrix.size)
-    for k in range(0, len(rows), count):
-        np.matmul(rows[k : k + count], matrix, out=result[k : k + count])
+    result, count = np.empty_like(columns), max(1, 200_000 // matrix.size)
+    for k in range(0, columns.shape[1], count):
+        np.matmul(matrix, columns[:, k : k + count], out=result[:, k : k + count])
     return result
+
+
+def _among(chosen: Any, *arrays: Any) -> list[Any]:
+    """The chosen regions' part of each array."""
+    return [array.compress(chosen, axis=-1) for array in arrays]
 
 
 def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq], meter: Meter) -> Progress:
@@ -51,39 +56,49 @@ def corners(matrix: Sequence[Sequence[fmpq]], constants: Sequence[fmpq], meter: 
         for i, (row, constant) in enumerate(zip(matrix, constants, strict=True))
     ]
     table, size = np.array(rows, dtype=float), len(rows)
-    m, c, d = np.ascontiguousarray(table[:, :-2]), table[:, -2], table[:, -1]
+    m, c, d = np.ascontiguousarray(table[:, :-2]), table[:, -2:-1], table[:, -1:]
     spread, batch = np.abs(m), max(1, BATCH_ENTRIES // size)
-    influence = spread.sum(axis=0) + 1
-    pending, done = [(np.zeros((1, size)), np.ones(1))], 0.0
+    influence = spread.sum(axis=0)[:, None] / 8 + 1
+    pending, done = [(np.zeros((size, 1)), np.ones(1))], 0.0
     while pending:
-        s, share = pending.pop()
-        while pending and len(s) < batch // 2:
-            more = pending.pop()
-            s, share = np.vstack([more[0], s]), np.concatenate([more[1], share])
-        if len(s) > batch:
-            pending.append((s[:-batch], share[:-batch]))
-            s, share = s[-batch:], share[-batch:]
+        s, share = _next_batch(pending, batch)
         meter.spend(200 + s.size * (100 + size) // 2000)
-        before, free = share.sum(), s == 0
-        centre, reach = _times(s, m.T) + c, _times(free * 1.0, spread.T) - d
+        before, free = share.sum(), 1 - np.abs(s)
+
+        # Each condition alone: which signs can its own coordinate still take?
+        centre, reach = _times(m, s) + c, _times(spread, free) - d
         up, down = (reach + centre > 0) & (s >= 0), (reach - centre > 0) & (s <= 0)
-        alive = (up | down).all(axis=1)
-        s, share, free, centre, up, down = (array[alive] for array in (s, share, free, centre, up, down))
-        forced = up * 1.0 - down
+        s, share, free, centre, forced = _among(
+            (up | down).all(axis=0), s, share, free, centre, up * 1.0 - down
+        )
+
+        # A combination of conditions: can it hold, and which signs does it need?
         total, pull = _combination(s, free, s * centre - d, m)
-        needed = np.sign(pull) * (2 * np.abs(pull) >= total[:, None])
-        alive = (total > 0) & (needed * forced >= 0).all(axis=1)
+        needed = np.sign(pull) * (2 * np.abs(pull) >= total)
+        alive = (total > 0) & (needed * forced >= 0).all(axis=0)
         forced = np.sign(forced + needed)
-        ended, moved = alive & ~free.any(axis=1), alive & (forced != s).any(axis=1)
-        stuck = alive & ~ended & ~moved
-        places = np.argmax(np.abs(pull[stuck]) + free[stuck] * influence, axis=1)
-        halves = np.repeat(s[stuck], 2, axis=0)
-        halves[np.arange(len(halves)), np.repeat(places, 2)] = np.tile([-1, 1], len(places))
-        shares = np.concatenate([np.repeat(share[stuck] / 2, 2), share[moved]])
-        if len(shares):
-            pending.append((np.vstack([halves, forced[moved]]), shares))
+
+        # A region that gained no sign is halved. Any open coordinate is sound; a lopsided one is quick.
+        ended, moved = alive & ~free.any(axis=0), alive & (forced != s).any(axis=0)
+        lopsided = (np.abs(pull) / MULTIPLIER + np.abs(centre) + influence) * free
+        lower, halved, lopsided = _among(alive & ~ended & ~moved, s, share / 2, lopsided)
+        upper, places = lower.copy(), (lopsided.argmax(axis=0), np.arange(len(halved)))
+        lower[places], upper[places] = -1, 1
+        if len(shares := np.concatenate([halved, halved, share[moved]])):
+            pending.append((np.hstack([lower, upper, *_among(moved, forced)]), shares))
         done += before - shares.sum()
-        yield done, (s[ended] > 0).astype(int).tolist()
+        yield done, (s[:, ended].T > 0).astype(int).tolist()
+
+
+def _next_batch(pending: list[tuple[Any, Any]], batch: int) -> tuple[Any, Any]:
+    """Take up to `batch` of the latest regions, with their shares of the whole job."""
+    s, share = pending.pop()
+    while pending and len(share) < batch // 2:
+        more = pending.pop()
+        s, share = np.hstack([more[0], s]), np.concatenate([more[1], share])
+    if len(share) > batch:
+        pending.append((s[:, :-batch], share[:-batch]))
+    return np.ascontiguousarray(s[:, -batch:]), share[-batch:]
 
 
 def _combination(s: Any, free: Any, slack: Any, m: Any) -> tuple[Any, Any]:
@@ -91,17 +106,15 @@ def _combination(s: Any, free: Any, slack: Any, m: Any) -> tuple[Any, Any]:
 
     Any whole weights in [0, MULTIPLIER] are sound. They follow the conditions that the best point misses.
     """
-    settled, unit = ~free, np.abs(m).max() or 1.0
-    want = np.maximum(unit / 2 - slack, 0) * settled
-    best, best_pull = np.full(len(s), np.inf), np.zeros_like(s)
+    settled, unit = 1 - free, np.abs(m).max() or 1.0
+    want = np.maximum(unit / 4 - slack, 0) * settled
+    best, best_pull = np.full(s.shape[1], np.inf), np.zeros_like(s)
     for step in range(ROUNDS):
-        weights = np.clip(
-            np.floor(want * (MULTIPLIER / (want.max(axis=1, keepdims=True) + 1))), 0, MULTIPLIER
-        )
-        pull = _times(weights * s, m) * free
-        total = (weights * slack).sum(axis=1) + np.abs(pull).sum(axis=1)
-        better = weights.any(axis=1) & (total < best)
-        best[better], best_pull[better] = total[better], pull[better]
+        weights = np.floor(want * (MULTIPLIER / (want.max(axis=0) + 1)))
+        pull = _times(m.T, weights * s) * free
+        total = (weights * slack + np.abs(pull)).sum(axis=0)
+        better = weights.any(axis=0) & (total < best)
+        best, best_pull = np.where(better, total, best), np.where(better, pull, best_pull)
         if step + 1 < ROUNDS:
-            want = np.maximum(want - (slack + s * _times(np.sign(pull), m.T)) / (2 * step + 3), 0) * settled
+            want = np.maximum(want - (slack + s * _times(m, np.sign(pull))) / (2 * step + 3), 0) * settled
     return best, best_pull

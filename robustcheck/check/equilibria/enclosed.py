@@ -153,7 +153,7 @@ def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust:
             return True
         return is_concave({x: hull(own, at[x])})
 
-    if holds_on(actions.box, is_concave, cells) or (len(at) == 1 and holds_on(actions.box, falls, cells)):
+    if (len(at) == 1 and holds_on(actions.box, falls, cells)) or holds_on(actions.box, is_concave, cells):
         return "global"
     if is_robust:
         return "local"

@@ -29,7 +29,9 @@ def _plain_numbers(text: str) -> np.ndarray | None:
     """
     data = text.encode(errors="replace")
     parts = data.translate(_PARTS)
-    if b"?" in parts or (b"-" in parts and parts.count(b"-") != parts.count(b" -0") + parts.startswith(b"-0")):
+    if b"?" in parts or (
+        b"-" in parts and parts.count(b"-") != parts.count(b" -0") + parts.startswith(b"-0")
+    ):
         return None
     if has_points := b"." in parts:
         if parts.count(b".") != parts.count(b"0.0") or b".." in parts.translate(None, b"0"):
