@@ -10,9 +10,9 @@ from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.reals import sign
 from robustcheck.models.documents import choice, number, plain
-from robustcheck.models.games.norms import read_norm
-from robustcheck.models.games.perturbations import aligned, dented, tilted
+from robustcheck.models.games.norms import aligned, read_norm
 from robustcheck.models.games.polyhedra import inner, scaled
+from robustcheck.search.games.perturbations import dented, tilted
 from robustcheck.search.games.point import certify_point
 
 

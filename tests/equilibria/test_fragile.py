@@ -230,3 +230,10 @@ def test_monotonicity_at_the_edge_of_a_domain(payoff, strong, bounded):
 )
 def test_kinks_poles_and_waves_are_not_monotone(payoff):
     assert modulus(robustcheck.game({"x": payoff}, UNIT[:1])) is None
+
+
+def test_a_solution_beyond_a_flat_stretch():
+    """Energy-efficient power control, on which Newton's method strays from every start."""
+    payoffs = {x: f"(1 - exp(-{x}/(0.1 + {y}/10)))^4/{x}" for x, y in ("xy", "yx")}
+    (entry,) = robustcheck.find(robustcheck.game(payoffs, ["0.01 <= x <= 10", "0.01 <= y <= 10"])).equilibria
+    assert (entry.nash, round(float(Fraction(entry["point"]["x"])), 4)) == ("global", 0.3049)

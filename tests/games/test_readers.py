@@ -212,6 +212,25 @@ def test_nfg_mistakes(text, message):
         parse_nfg(text)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_nfg_numbers_are_exact_by_either_route(seed):
+    draw = random.Random(seed)
+    plain = ["7", "-0", "007", "-12", "0.1", "-2.50", "9" * 15, "0.12345678901234", "99999999999999.9"]
+    rare = ["9" * 18, "9" * 19, "0.1000000000000000055", "9007199254740993", "1/3", "1e3", ".5", "-.5", "+2"]
+    for _ in range(100):
+        words = [draw.choice(rare if draw.random() < 0.2 else plain[: 4 + 5 * (seed % 2)]) for _ in range(3)]
+        game = parse_nfg('NFG 1 R "" { "a" } { 3 } ' + draw.choice([" ", ",", "\n", " ,\t"]).join(words))
+        assert [Fraction(str(x)) for x in game.document()["finite"]["payoffs"][0]] == list(
+            map(Fraction, words)
+        )
+
+
+@pytest.mark.parametrize("word", ["1-2", "-", "--1", "1.2.3", "1.22.3", ".", "1_0x", "٣x"])
+def test_nfg_words_that_only_look_like_numbers(word):
+    with pytest.raises(InputError, match="expected a number"):
+        parse_nfg(f'NFG 1 R "" {{ "a" }} {{ 3 }} 1 {word} 2')
+
+
 def test_a_damaged_nfg_file_is_read_or_refused():
     rng, outcomes = random.Random(0), set()
     for _ in range(1500):

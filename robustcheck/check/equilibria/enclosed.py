@@ -15,7 +15,7 @@ from robustcheck.check.games.findings import Finding, margin_claim
 from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import gradient
-from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, walk
+from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, variables, walk
 from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, enclose, ends, holds_on, hull, to_ball
 from robustcheck.formulas.reals import bounds, compare, rounded
 from robustcheck.models.documents import Document
@@ -27,7 +27,7 @@ DIGITS = 15  # of a margin's bounds
 
 
 def assess_enclosed(
-    game: Game, centre: Profile, multipliers: Multipliers, radius: fmpq, norm: str
+    game: Game, centre: Profile, multipliers: Multipliers, radius: fmpq, norm: str, thorough: bool
 ) -> Document:
     """The claims of `assess`, without the point, for the equilibrium next to a feasible profile."""
     face = face_of(game, centre, multipliers)
@@ -46,7 +46,7 @@ def assess_enclosed(
     cells, players, findings = max(8, min(200, 4000 // len(centre))), [], []
     for player, side in zip(game.players, face.sides, strict=True):
         findings.append(finding := _margin(player, side, face, ranges, norm))
-        nash = _best_reply(field_of(game), player, side, ranges, finding.verdict == "robust", cells)
+        nash = _best_reply(field_of(game), player, side, ranges, finding.verdict == "robust", cells, thorough)
         margin = margin_claim([finding], norm)
         players.append({"name": player.name, "verdict": finding.verdict, "nash": nash, "margin": margin})
     stated = {x: bounds(face.centre[x]).middle for x in game.variables}
@@ -123,7 +123,9 @@ def _edges(player: Player, side: Side, ranges: Ranges) -> list[list[arb]]:
     return [*(rays + rays * normals * inward).tolist(), *inward.tolist()]
 
 
-def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust: bool, cells: int) -> str:
+def _best_reply(
+    v: Field, player: Player, side: Side, ranges: Ranges, is_robust: bool, cells: int, thorough: bool
+) -> str:
     """The player's Nash status, for every position of the others in the enclosure."""
     actions, at = player.actions, {x: ranges(x) for x in player.variables}
     slopes = [v.functions[v.place[x]] for x in player.variables]
@@ -153,7 +155,17 @@ def _best_reply(v: Field, player: Player, side: Side, ranges: Ranges, is_robust:
             return True
         return is_concave({x: hull(own, at[x])})
 
+    def is_lower(cell: Box) -> bool:
+        """Whether no action in the cell pays more than the equilibrium does."""
+        others = {x: ranges(x) for x in variables(player.payoff)}
+        with suppress(DomainError):
+            return Ranges(others | dict(cell))(player.payoff).high <= ranges(player.payoff).low
+        return False
+
     if (len(at) == 1 and holds_on(actions.box, falls, cells)) or holds_on(actions.box, is_concave, cells):
+        return "global"
+    # From any action, walk towards the equilibrium: the payoff rises until it is reached, or a lower cell is.
+    if thorough and len(at) == 1 and holds_on(actions.box, lambda c: is_lower(c) or falls(c), 2 * cells):
         return "global"
     if is_robust:
         return "local"

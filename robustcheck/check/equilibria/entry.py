@@ -6,6 +6,7 @@ from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.field import formulas_of, once_per_game
+from robustcheck.check.games.nash import is_thorough
 from robustcheck.check.games.point import assess, located_at
 from robustcheck.errors import shorten
 from robustcheck.models.documents import Document, mapping, number, rational, table, text
@@ -30,7 +31,9 @@ def derive_entry(game: Any, witness: Any, norm: str) -> Document:
     if (known := _previews(game)) and (kept := known.pop(json.dumps([witness, norm]), None)):
         return json.loads(kept)
     if "centre" in mapping(witness, "an equilibrium's witness"):
-        return _enclosed(game, table(witness, "an enclosure", ("centre", "radius"), ("multipliers",)), norm)
+        return _enclosed(
+            game, table(witness, "an enclosure", ("centre", "radius"), ("multipliers", "thorough")), norm
+        )
     witness = table(witness, "an equilibrium's witness", (), ("point", "actions", "pieces", "proof"))
     require(
         len(witness.keys() - {"proof"}) == 1, "an equilibrium is given by one of point, actions and pieces"
@@ -79,5 +82,6 @@ def _enclosed(game: Any, witness: Document, norm: str) -> Document:
         known = i in range(len(centre)) and k in range(len(formulas.players[i].actions.curved_functions))
         require(known, "a multiplier belongs to no curved constraint")
         multipliers[i, k] = rational(value, "a multiplier")
-    claims = assess_enclosed(formulas, centre, multipliers, rational(witness["radius"], "the radius"), norm)
+    radius, thorough = rational(witness["radius"], "the radius"), is_thorough(witness, len(centre))
+    claims = assess_enclosed(formulas, centre, multipliers, radius, norm, thorough)
     return claims | located_at(game, centre)

@@ -33,7 +33,6 @@ def modulus(game: Game) -> fmpq | None:
     field, box = field_of(game), game_box(game)
     if field.jumps:
         return None
-    bound: Bound = partial(_sparse_bound, field)
     size = len(field.symbols)
     over = (
         defined_ranges(field.functions, field.ranges, box) if field.affine is None else lambda _: Ranges({})
@@ -51,10 +50,10 @@ def modulus(game: Game) -> fmpq | None:
 
         return min(found) if holds_on(box, test, cells) else None
 
-    if sparse := least(bound, box, 1, strictly=True):
+    sparse = least(partial(_sparse_bound, field), box, 1, strictly=False)
+    if sparse or size > (MAX_DENSE if field.affine is None else MAX_DENSE_AFFINE):
         return sparse
-    if size <= (MAX_DENSE if field.affine is None else MAX_DENSE_AFFINE):
-        bound = _dense_bound(field, [z for player in game.players for z in directions(player.actions)])
+    bound = _dense_bound(field, [z for player in game.players for z in directions(player.actions)])
     centre = {symbol: Interval(side.middle, side.middle) for symbol, side in box.items()}
     if (at_centre := least(bound, centre, 1, strictly=False)) is None or field.affine is not None:
         return at_centre

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import Expr
-from robustcheck.formulas.intervals import INF
+from robustcheck.formulas.intervals import INF, Interval
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import bounds, by_value
 from robustcheck.models.documents import Document
@@ -46,12 +46,19 @@ def weakest(values: Sequence[Any]) -> int:
     return min(finite, key=lambda k: by_value(values[k]))
 
 
+def _bounds(value: Any) -> Interval:
+    return Interval(INF, INF) if value is INF else bounds(value)
+
+
 def margin_claim(findings: Sequence[Finding], norm: str) -> Document:
     """The least of some players' margins, as rational bounds and, where it is known, a closed form."""
     if len(findings) == 1 and isinstance(only := findings[0].lower, fmpq) and only is findings[0].upper:
         return {"norm": norm, **dict.fromkeys(("lower", "upper", "exact"), str(only))}
-    lower = min((INF if f.lower is INF else bounds(f.lower).low) for f in findings)
-    upper = min((INF if f.upper is INF else bounds(f.upper).high) for f in findings)
+    lowers = [_bounds(finding.lower) for finding in findings]
+    uppers = [
+        side if f.upper is f.lower else _bounds(f.upper) for f, side in zip(findings, lowers, strict=True)
+    ]
+    lower, upper = min(side.low for side in lowers), min(side.high for side in uppers)
     try:
         least = findings[weakest([finding.lower for finding in findings])]
     except Undecided:

@@ -9,6 +9,8 @@ from itertools import combinations, count
 
 from flint import fmpq
 
+from robustcheck.check.certificate import require
+from robustcheck.check.games.quotients import quotient_never_positive
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.curvature import (
     MAX_HESSIAN,
@@ -34,6 +36,7 @@ from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on, hull
 from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.reals import Evaluation, bounds, compare, sign
+from robustcheck.models.documents import Document
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Player
 from robustcheck.models.games.polyhedra import Vector, combine, inner, scaled
@@ -43,11 +46,14 @@ RADIUS = fmpq(1, 2**40)  # of the neighbourhood in local proofs
 CONCAVE_HULLS = 40  # tries of the costliest test in one bisection
 TAYLOR_ORDER, MAX_TAYLOR_NODES = 8, 2_000
 MAX_VERTEX_DIMENSION, MAX_SIMPLEX_DIMENSION = 10, 300
+MAX_THOROUGH = 200  # players
 
 
-def best_reply(player: Player, view: View, value: Evaluation, is_robust: bool, cells: int) -> str:
+def best_reply(
+    player: Player, view: View, value: Evaluation, is_robust: bool, cells: int, thorough: bool
+) -> str:
     """The status of a player whose margin is proved to be at least zero; `cells` is the bisection budget."""
-    if global_argument(player, view, value, cells):
+    if global_argument(player, view, value, cells, thorough):
         return "global"
     if is_robust:
         return "local"
@@ -57,12 +63,22 @@ def best_reply(player: Player, view: View, value: Evaluation, is_robust: bool, c
     return "undecided"
 
 
+def is_thorough(witness: Document, players: int) -> bool:
+    """Whether a witness asks for the dearer arguments too."""
+    if "thorough" in witness:
+        require(witness["thorough"] is True, "the field 'thorough' can only be true")
+        require(players <= MAX_THOROUGH, f"'thorough' is limited to {MAX_THOROUGH} players")
+    return "thorough" in witness
+
+
 def bisection_budget(players: int) -> int:
     return max(16, min(400, 20_000 // players))
 
 
-def global_argument(player: Player, view: View, value: Evaluation, cells: int) -> str | None:
-    """The name of an argument that no action pays more, or None if none is found."""
+def global_argument(
+    player: Player, view: View, value: Evaluation, cells: int, thorough: bool = True
+) -> str | None:
+    """The name of an argument that no action pays more than a stationary one, or None if none is found."""
     payoff, symbols, actions = player.payoff, player.variables, player.actions
     if len(symbols) == 1 and not (isinstance(payoff, Node) and (payoff.partial or payoff.kinked)):
         bend = derivative(player.gradient[0], symbols[0])
@@ -89,12 +105,18 @@ def global_argument(player: Player, view: View, value: Evaluation, cells: int) -
             return "root"
         if _no_gain_anywhere(own, actions, list(map(value, symbols)), level, view, cells):
             return "bisection"
+    if thorough and len(symbols) == 1:
+        with suppress(Undecided, DomainError):
+            excess = value.restricted(payoff, symbols) - value(payoff)
+            if quotient_never_positive(excess, actions.box[symbols[0]]):
+                return "quotient"
     return None
 
 
 def _no_gain_anywhere(
     own: Expr, actions: ActionSet, action: Sequence[Expr], level: Expr, view: View, cells: int
 ) -> bool:
+    """Whether the action set can be cut into cells in none of which the payoff exceeds `level`."""
     symbols, box = actions.variables, narrowed(own, actions.box)
     if len(symbols) > MAX_SIMPLEX_DIMENSION:
         return False
@@ -142,6 +164,7 @@ def _has_concave_root(own: Expr, box: Box, value: Evaluation) -> bool:
 
 
 def _local_status(own: Expr, actions: ActionSet, action: Sequence[Expr], view: View) -> str:
+    """Whether a stationary action is best nearby, by the payoff's curvature along the moves that lose nothing."""
     symbols, cone, nearby = actions.variables, view.cone, Interval(-RADIUS, RADIUS)
     around = {x: bounds(at).plus(nearby).meet(actions.box[x]) for x, at in zip(symbols, action, strict=True)}
     if is_concave(own, around, actions.directions, 8):

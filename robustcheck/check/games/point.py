@@ -6,7 +6,7 @@ from typing import Any
 from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.games.findings import MAX_CLOSED_FORM, Finding, margin_claim, weakest
 from robustcheck.check.games.margin import player_margin
-from robustcheck.check.games.nash import best_reply, bisection_budget
+from robustcheck.check.games.nash import best_reply, bisection_budget, is_thorough
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.printing import exact_text, to_text
@@ -23,6 +23,7 @@ NASH = ("no", "undecided", "local", "global")
 
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
+    require(game.kind in ("game", "finite"), "only a game has a point to certify")
     question = table(question, "question", ("point", "norm"))
     norm, witness = read_norm(question["norm"]), dict(mapping(witness, "witness"))
     nearby = witness.pop("nearby", None)
@@ -36,7 +37,7 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
 
 def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Document:
     """All claims about a feasible profile of a formula game or a finite game."""
-    witness = table(witness, "witness", optional=("cones", "deviation"))
+    witness = table(witness, "witness", optional=("cones", "deviation", "thorough"))
     cones = mapping(witness.get("cones", {}), "witness.cones")
     require(not cones or cones.keys() <= set(game.player_names), "a witness names an unknown player")
     value = game.evaluation(profile) if game.kind == "game" else None
@@ -46,7 +47,7 @@ def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Documen
         return {"verdict": "undecided", "nash": "undecided", NOTE: str(reason), **located_at(game, profile)}
     findings = [player_margin(view, norm, cones.get(view.player)) for view in views]
     verdict = min({finding.verdict for finding in findings}, key=VERDICTS.index)
-    cells = bisection_budget(len(views))
+    cells, thorough = bisection_budget(len(views)), is_thorough(witness, len(views))
     players = []
     for k, (view, finding) in enumerate(zip(views, findings, strict=True)):
         entry: Document = {"name": view.player, "verdict": finding.verdict}
@@ -54,7 +55,9 @@ def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Documen
             entry["nash"] = "no" if finding.verdict == "not-equilibrium" else "undecided"
         else:  # A finite game is linear in each player's own mixture, so there stationary means best.
             is_robust = finding.verdict == "robust"
-            entry["nash"] = best_reply(game.players[k], view, value, is_robust, cells) if value else "global"
+            entry["nash"] = (
+                best_reply(game.players[k], view, value, is_robust, cells, thorough) if value else "global"
+            )
             entry["margin"] = margin_claim([finding], norm)
         players.append(entry)
     claims: Document = {"verdict": verdict, "nash": min({entry["nash"] for entry in players}, key=NASH.index)}

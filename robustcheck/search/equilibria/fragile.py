@@ -9,6 +9,7 @@ from flint import fmpq
 
 from robustcheck.check.equilibria.faces import Face
 from robustcheck.check.equilibria.field import formulas_of
+from robustcheck.formulas.floats import evaluate
 from robustcheck.search.equilibria.newton import Problem
 from robustcheck.search.equilibria.pieces import Piece, components, is_singular, piece_on, witness_of
 from robustcheck.search.equilibria.polish import FAILURES, Proved, accepted, face_at, prove
@@ -89,7 +90,7 @@ class Collection:
         if found := prove(self.game, problem, z, self.norm):
             if self.add(found) and key and "radius" not in found.claims:
                 self.singular.setdefault(key, []).append(found)
-        elif problem.is_balanced(z):
+        elif problem.is_balanced(z) and _has_payoffs(formulas, problem, x):
             self.unproved.append(x)
         else:
             self.spurious += 1
@@ -135,6 +136,14 @@ class Collection:
             self.unproved = []
             return continua[:1]
         return continua + points
+
+
+def _has_payoffs(game: Any, problem: Problem, x: Any) -> bool:
+    """Whether the payoffs seem defined at a solution, once it is moved onto the bounds that it nearly meets."""
+    for ends in (problem.floor[: len(x)], problem.ceiling[: len(x)]):
+        x = np.where(np.abs(x - ends) <= 1e-15 * problem.width, ends, x)
+    payoffs = evaluate([player.payoff for player in game.players], dict(zip(game.variables, x, strict=True)))
+    return bool(np.isfinite(payoffs).all())
 
 
 def _float(exact: str) -> float:

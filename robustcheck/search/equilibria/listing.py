@@ -24,6 +24,7 @@ from robustcheck.search.equilibria.fragile import Collection, only_equilibrium
 from robustcheck.search.equilibria.pieces import components, witness_of
 from robustcheck.search.equilibria.polish import FAILURES, Proved, accepted, exact_witness
 from robustcheck.search.games.deviations import better_action
+from robustcheck.search.games.point import may_be_global
 
 MAX_BIMATRIX_ACTIONS = 20  # of both players together
 MAX_SUPPORTS = 4_000  # combinations, with three or more players
@@ -93,7 +94,7 @@ def find_equilibria(job: Job) -> Certificate:
         job.found.sort(key=_rank)
         for k in range(min(DEVIATIONS, len(job.found))):
             if time.monotonic() - job.start < 1.5 * job.budget:
-                job.found[k] = _with_deviation(job, job.found[k])
+                job.found[k] = _with_nash_settled(job, job.found[k])
     witness = {"equilibria": [found.witness for found in job.found]} | job.witness
     return issue("equilibria", job.game, {"norm": job.norm}, witness)
 
@@ -116,13 +117,19 @@ def _rank(found: Proved) -> tuple[Any, ...]:
     return claims["verdict"] != "robust", claims["nash"] == "no", list(map(fmpq, claims["point"].values()))
 
 
-def _with_deviation(job: Job, found: Proved) -> Proved:
-    if found.claims["nash"] in ("global", "no") or "point" not in found.witness:
+def _with_nash_settled(job: Job, found: Proved) -> Proved:
+    """The entry with a better action far away, or with a proof that there is none, if either is found."""
+    witness, proof = found.witness, found.witness.get("proof", {})
+    if found.claims["nash"] in ("global", "no"):
         return found
     with suppress(*FAILURES):
-        if move := better_action(job.game, read_profile(job.game, found.witness["point"]), found.claims):
-            proof = found.witness.get("proof", {}) | {"deviation": move}
-            return accepted(job.game, found.witness | {"proof": proof}, job.norm) or found
+        profile = read_profile(job.game, witness["point"]) if "point" in witness else None
+        if profile and (move := better_action(job.game, profile, found.claims)):
+            return accepted(job.game, witness | {"proof": proof | {"deviation": move}}, job.norm) or found
+    if may_be_global(job.game, found.claims):
+        more = {"thorough": True} if "centre" in witness else {"proof": proof | {"thorough": True}}
+        if (thorough := accepted(job.game, witness | more, job.norm)) and thorough.claims["nash"] == "global":
+            return thorough
     return found
 
 

@@ -47,6 +47,8 @@ def solutions(game: Game, problem: Problem, climb: bool) -> Iterator[Sequence[An
     free = starts(max(2, min(64, 3000 // size)))
     free[0] = problem.starts(np.full((1, problem.count), 0.5))[0]
     yield fresh(problem.solve(free))
+    if not seen and size == problem.count and problem.floats.field.affine is None:
+        yield fresh(problem.solve(_settled(problem, free[:8])))
     if size <= SMALL:
         options = _options(problem)
         count, is_affine = prod(map(len, options)), problem.floats.field.affine is not None
@@ -91,6 +93,22 @@ def _climbed(problem: Problem, z: Any) -> Any:
                 check_deadline()
                 moved = z + step * problem.width * np.sign(np.nan_to_num(problem.floats.values(z)))
                 z = np.clip(moved, problem.floor, problem.ceiling)
+    return z
+
+
+def _settled(problem: Problem, z: Any) -> Any:
+    """Each coordinate follows the sign of its slope, with a step that halves at every turn.
+
+    This reaches stable solutions from the flat stretches of a payoff, on which Newton's method strays.
+    """
+    steps, before = np.broadcast_to(problem.width / 4, z.shape), np.zeros_like(z)
+    with np.errstate(all="ignore"):
+        for _ in range(40):
+            check_deadline()
+            signs = np.sign(np.nan_to_num(problem.floats.values(z)))
+            steps = np.where(signs * before < 0, steps / 2, np.minimum(steps * 1.2, problem.width / 4))
+            moved = z + signs * steps  # A slope may be undefined at a bound, so that is only approached.
+            z, before = np.clip(moved, (z + 3 * problem.floor) / 4, (z + 3 * problem.ceiling) / 4), signs
     return z
 
 

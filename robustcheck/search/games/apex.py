@@ -66,7 +66,9 @@ def _linear_bound(v: Any, c: Any, inverse: Any, norm: str) -> tuple[list[Documen
 
     That vector is Qw − (c·w)c for w = −J⁻¹(v + level·s), and it leaves the polar when wᵀJw falls to zero.
     """
-    corners = np.array([[float(s.get(k, ZERO)) for k in range(len(v))] for s in dual_corners(len(v), norm)])
+    corners = np.array(
+        [[to_float(s.get(k, ZERO)) for k in range(len(v))] for s in dual_corners(len(v), norm)]
+    )
     a, b, room = (corners @ inverse * corners).sum(axis=1), corners @ inverse @ v, v @ inverse @ v
     rates = np.sqrt(np.maximum(b * b - a * room, 0)) - b  # the first root of aℓ² + 2bℓ + room is room / rate
     levels = room / np.maximum(rates, rates.max() / 2)  # Only the least level matters.

@@ -5,6 +5,7 @@ from typing import Any
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.games.margin import needs_witness
+from robustcheck.check.games.nash import MAX_THOROUGH
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document, point_data
@@ -63,4 +64,18 @@ def certify_point(game: Any, at: Any, norm: str) -> Certificate:
 
         if nearby := propose_nearby(game, profile, norm):
             more["nearby"] = nearby
-    return issue("point", game, question, witness | more) if more else certificate
+    if more:
+        return issue("point", game, question, witness | more)
+    if may_be_global(game, certificate.claims):
+        thorough = issue("point", game, question, witness | {"thorough": True})
+        return thorough if thorough.claims["nash"] == "global" else certificate
+    return certificate
+
+
+def may_be_global(game: Any, claims: Document) -> bool:
+    """Whether a `thorough` witness could prove what these claims leave open."""
+    if claims["nash"] not in ("local", "undecided") or "margin" not in claims:
+        return False
+    pairs = zip(game.variable_names, claims["players"], strict=True)
+    is_scalar = all(len(names) == 1 or entry["nash"] == "global" for names, entry in pairs)
+    return is_scalar and len(claims["players"]) <= MAX_THOROUGH

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from robustcheck.formulas.reals import to_float
 from robustcheck.models.documents import number, real
-from robustcheck.models.games.perturbations import aligned
+from robustcheck.models.games.norms import aligned
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import setup_of
 from robustcheck.simulation.games.play import play

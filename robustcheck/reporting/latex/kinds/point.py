@@ -50,6 +50,7 @@ GLOBAL_REASONS = {
     "polynomial": "For %s the gain from any action is a polynomial that its exact roots show never to be positive.",
     "convex": "In their own action, the payoff of %s is convex, and no vertex pays more.",
     "root": "For %s the payoff is a multiple of a product that is positive at $x^*$ and has a concave root.",
+    "quotient": "For %s the gain is a quotient of polynomials, whose exact signs show that it is never positive.",
     "bisection": "For %s interval arithmetic rules out a gain on every cell of a bisection of the action set.",
 }
 

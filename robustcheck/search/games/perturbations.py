@@ -4,21 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from robustcheck.formulas.expression import ONE, Expr, apply, total
+from robustcheck.formulas.expression import Expr, apply, total
 from robustcheck.formulas.printing import exact_text
-from robustcheck.formulas.reals import bounds, by_value, sign
+from robustcheck.formulas.reals import bounds
 from robustcheck.models.games.game import Game, Profile
-from robustcheck.models.games.norms import length
-from robustcheck.models.games.polyhedra import Vector, scaled
+from robustcheck.models.games.polyhedra import Vector
 from robustcheck.models.loading import from_document
-
-
-def aligned(move: Vector, norm: str) -> Vector:
-    """A vector y of dual norm one with ⟨y, move⟩ = ‖move‖."""
-    if norm == "2":
-        return scaled(move, 1 / length(move.values(), norm))
-    places = list(move) if norm == "1" else [max(move, key=lambda k: by_value(move[k] * sign(move[k])))]
-    return {k: ONE * sign(move[k]) for k in places}
 
 
 def tilted(game: Any, profile: Profile, player: int, y: Vector) -> Any:
