@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from robustcheck.errors import InputError, InvalidCertificate, Undecided, shorten
+from robustcheck.models.collector import few_collections
 from robustcheck.models.documents import Document, Model
 from robustcheck.models.loading import from_document
 
@@ -57,6 +58,7 @@ def require(holds: object, obligation: str) -> None:
         raise InvalidCertificate(obligation)
 
 
+@few_collections()
 def issue(kind: str, model: Model, question: Document, witness: Document) -> Certificate:
     """Have the checker decide. Raises InvalidCertificate when the witness does not hold."""
     claims = import_module(RULES[kind]).derive(model, question, witness)

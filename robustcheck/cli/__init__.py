@@ -1,6 +1,5 @@
 """The command line: a thin layer over the public functions, which owns the exit statuses."""
 
-import gc
 import io
 import os
 import pkgutil
@@ -12,6 +11,7 @@ import click
 
 from robustcheck.cli import commands
 from robustcheck.errors import InputError, Undecided, printable
+from robustcheck.models.collector import few_collections
 
 
 class _Commands(click.Group):
@@ -51,8 +51,8 @@ def program() -> None:
     """
 
 
+@few_collections()
 def main() -> None:
-    gc.set_threshold(200_000, 20, 100)  # Models are many small acyclic objects; collections find nothing.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     program(prog_name="robustcheck")

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from uuid import uuid4
 
 from robustcheck.errors import InputError
 
@@ -49,7 +48,7 @@ def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace a file in one step, so that a failure leaves the earlier one intact."""
     data = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{uuid4().hex}.part"
+    draft = target.parent / f".{os.urandom(16).hex()}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():  # A pipe or device must not be replaced.
             Path(path).write_bytes(data)

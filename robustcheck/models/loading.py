@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robustcheck.errors import InputError, located, unknown
+from robustcheck.models.collector import few_collections
 from robustcheck.models.documents import Document, Model, mapping, parse_toml, with_parameters
 from robustcheck.models.files import read_text
 
@@ -21,6 +22,7 @@ READERS = {
 }
 
 
+@few_collections()
 def from_document(document: Document) -> Model:
     keys = [key.lower() for key in mapping(document, "the model")]
     for key, module in READERS.items():
