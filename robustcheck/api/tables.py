@@ -1,6 +1,5 @@
 """A network's results as CSV files and a picture."""
 
-import io
 import os
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ def tables(
     `model` is a network's result, or a network as `load` takes it with `options`. `positions` maps nodes
     to coordinates, or names a TNTP _node file.
     """
-    from matplotlib.figure import Figure
+    from robustcheck.reporting.figures import roads
 
     if isinstance(positions, str | os.PathLike):
         positions = read_positions(positions)
@@ -31,13 +30,10 @@ def tables(
     if loaded.kind != "network":
         raise InputError("tables are written for nonatomic networks: a [network] model or a TNTP file")
     result = model if isinstance(model, Certificate) and model.model is loaded else certify(loaded)
-    figure, picture = Figure(figsize=(9, 8), layout="constrained"), io.BytesIO()
-    networks.draw(result, figure.add_subplot(), positions)
-    figure.savefig(picture, format="png", dpi=150, bbox_inches="tight")
     files: dict[str, str | bytes] = {
         "links.csv": to_csv(*networks.link_table(result)),
         "pairs.csv": to_csv(*networks.pair_table(result, networks.most_fragile(result))),
-        "network.png": picture.getvalue(),
+        "network.png": roads.picture(result, positions),
         "certificate.json": result.to_json(),
     }
     try:

@@ -1,6 +1,5 @@
 """Plots of simulated runs, each onto a matplotlib Axes that the caller supplies."""
 
-import io
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -90,13 +89,9 @@ def save_panels(
     panels: Sequence[Callable[[Any], object]], size: tuple[float, float], path: str | os.PathLike[str]
 ) -> None:
     """Draw panels side by side, each of `size` inches, to a file in the format that its name gives."""
-    from matplotlib.figure import Figure
+    from robustcheck.reporting.figures.canvas import drawn
 
-    figure = Figure(figsize=(size[0] * len(panels), size[1]), layout="constrained")
-    for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
-        draw(axes)
-    figure.savefig(image := io.BytesIO(), format=plot_format(path), dpi=150)
-    write_file(path, image.getvalue())
+    write_file(path, drawn(panels, size, plot_format(path)))
 
 
 def save_plots(runs: Runs, path: str | os.PathLike[str]) -> None:

@@ -19,4 +19,4 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     writer = csv.writer(out)
     writer.writerow(map(cell, header))
     writer.writerows(map(cell, row) for row in rows)
-    return out.getvalue()
+    return out.getvalue().encode(errors="replace").decode()  # JSON can hold half a character; UTF-8 cannot.

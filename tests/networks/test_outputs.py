@@ -20,6 +20,7 @@ from robustcheck.formulas.reals import to_float
 from robustcheck.models.networks.costs import FLOW
 from robustcheck.models.networks.shares import route_choices
 from robustcheck.reporting import networks as report
+from robustcheck.reporting.figures import roads
 from robustcheck.simulation import networks as simulation
 from robustcheck.simulation.runs import Job
 
@@ -72,11 +73,11 @@ def test_positions_come_from_a_node_file(tmp_path):
 
 
 def test_links_are_coloured_by_fragility(city):
-    found = dict(zip(map(city.model.graph.link_name, range(24)), report.link_fragility(city), strict=True))
+    found = dict(zip(map(city.model.graph.link_name, range(24)), roads.link_fragility(city), strict=True))
     assert found["C → E"] == found["NE → E"] == 0 and found["SW → S"] is None
     assert found["C → S"] == pytest.approx(3.5, abs=1e-5)
     large = robustcheck.certify(robustcheck.network(nx.grid_2d_graph(8, 8), {((0, 0), (0, 7)): 1}, "1 + x/9"))
-    report.draw(large, ax := Figure().add_subplot())
+    roads.draw(large, ax := Figure().add_subplot())
     assert len(ax.collections[0].get_segments()) == len(large.links)
 
 
@@ -177,3 +178,9 @@ def test_learning_contradicts_a_false_certificate(city, section, change, claim):
     claims = city.claims | {section: [city.claims[section][0] | change, *city.claims[section][1:]]}
     outcome = simulation.cross_check(city.model, Certificate(**(vars(city) | {"claims": claims})), JOB, {})
     assert {finding.claim: finding.verdict for finding in outcome.findings}[claim] == "contradicts"
+
+
+def test_a_name_with_half_a_character_is_written(tmp_path):
+    links = [{"from": "a\ud800", "to": "b", "cost": "x"}]
+    robustcheck.tables({"network": {"links": links, "demand": [["a\ud800", "b", 1]]}}, tmp_path)
+    assert "a?,b" in (tmp_path / "links.csv").read_text()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import warnings
 from pathlib import Path
+from typing import Any
 
 from robustcheck.errors import InputError
 from robustcheck.reporting.latex.parts import Figure
@@ -32,17 +33,20 @@ _STYLE = {
 def save_figure(figure: Figure, path: Path) -> None:
     """Draw one figure as vector graphics, at the size at which it is printed."""
     import matplotlib.style
-    from matplotlib.figure import Figure as Canvas
+
+    from robustcheck.reporting.figures.canvas import drawn
+
+    def draw(axes: Any) -> None:
+        figure.draw(axes)
+        for mesh in (mesh for own in axes.figure.axes for mesh in own.collections if mesh.get_rasterized()):
+            mesh.set(rasterized=False, edgecolor="face", linewidth=0.3)  # as a colour bar would be
 
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        canvas = Canvas(figsize=TALL if figure.tall else SIZES[figure.per_row], layout="constrained")
-        figure.draw(canvas.add_subplot())
-        for artist in canvas.findobj(lambda artist: artist.get_rasterized()):  # as a colour bar is
-            artist.set(rasterized=False, edgecolor="face", linewidth=0.3)
-        path.parent.mkdir(exist_ok=True)
-        canvas.savefig(path, metadata={"CreationDate": None})
+        image = drawn([draw], TALL if figure.tall else SIZES[figure.per_row], "pdf")
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(image)
 
 
 def find_engine() -> str | None:

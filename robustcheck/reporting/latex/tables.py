@@ -1,7 +1,8 @@
-"""Tables that need no package, break between rows, and fit the narrowest common line."""
+"""Tables that need no package, break between rows under a repeated header, and fit the narrowest common line."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from robustcheck.errors import shorten
 from robustcheck.reporting.latex.maths import printed
@@ -14,6 +15,12 @@ NARROW, WIDE, PADDING = 73, 95, 2  # the line of the standard article, that of t
 _WIDTHS = dict.fromkeys("WM%+=<>", 2.3) | dict.fromkeys("mw#&-\\", 1.8) | dict.fromkeys(" .,()[]il", 0.75)
 _START = (
     r"\par\nopagebreak\vskip5pt{\centering\upshape\small\parskip=0pt\tabcolsep=4pt\def\arraystretch{1.25}"
+)
+# Further rows, after a new page and the header if they do not fit. The penalty brings \pagetotal up to date.
+_NEXT = (
+    r"\def\more#1{\setbox0\hbox{\rows{#1}}\penalty9999\relax\ifinner\else"
+    r"\ifdim\dimexpr\pagetotal+\ht0+\dp0+2\baselineskip\relax>\pagegoal"
+    r"\newpage\rows{\head}\par\nobreak\nointerlineskip\fi\fi\rows{#1}\par\nointerlineskip}"
 )
 _BREAK = re.compile(r"\\allowbreak|\\penalty\d+|(?<=[\w.,;:)$]) (?=[\w($])")
 
@@ -60,14 +67,19 @@ def _widths(wants: Sequence[float], needs: Sequence[float]) -> list[str]:
 
 
 def _grid(cells: Sequence[Sequence[str]], widths: Sequence[str]) -> list[str]:
+    """A short table stays whole. A page may end within a longer one, but not in its first or last two rows."""
     layout = "".join(f"p{{\\dimexpr{width}-2\\tabcolsep\\relax}}" for width in widths)
-    lines = [" & ".join(f"\\raggedright {cell}" for cell in row) + "\\tabularnewline" for row in cells]
-    lines[0] = f"\\hline {lines[0]}\\hline"
-    lines[-1] += "\\hline"
-    body = [f"\\begin{{tabular}}{{{layout}}}{line}\\end{{tabular}}\\par\\nointerlineskip" for line in lines]
+    header, *rows = [
+        " & ".join(f"\\raggedright {cell}" for cell in row) + "\\tabularnewline" for row in cells
+    ]
+    short = len(rows) <= 5 and sum(_span(cell) for row in cells for cell in row) <= 12 * WIDE
+    cuts = [0, *([] if short else range(2, len(rows) - 1)), len(rows)]
+    first, *rest = ["\n".join(rows[a:b]) + "\\hline" * (b == len(rows)) for a, b in pairwise(cuts)]
     return [
-        line + "\\penalty5000" * (k < len(body) - 1 and (k < 2 or k >= len(body) - 2 or len(body) <= 6))
-        for k, line in enumerate(body)
+        f"\\def\\rows#1{{\\begin{{tabular}}{{{layout}}}#1\\end{{tabular}}}}\\def\\head{{\\hline {header}\\hline}}",
+        *[_NEXT] * bool(rest),
+        f"\\rows{{\\head {first}}}\\par\\nointerlineskip",
+        *(f"\\more{{{part}}}" for part in rest),
     ]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from flint import fmpq
 
@@ -75,6 +76,12 @@ def _pairs(certificate: Certificate) -> tuple[Tex, Tex | None]:
     return table(header, rows, len(network.pairs)), table(
         ("Pair", "Route", "Cost"), routes
     ) if routes else None
+
+
+def _draw(certificate: Certificate, axes: Any) -> None:
+    from robustcheck.reporting.figures.roads import draw
+
+    draw(certificate, axes)
 
 
 def content(certificate: Certificate) -> Content:
@@ -162,7 +169,7 @@ def content(certificate: Certificate) -> Content:
         "The network. A link is wider the more it carries, and is coloured by its fragility: the extra cost to "
         "its users of the next-best way into its head."
     )
-    figure = Figure("network", caption, partial(networks.draw, certificate), tall=len(graph.nodes) > 16)
+    figure = Figure("network", caption, partial(_draw, certificate), tall=len(graph.nodes) > 16)
     columns, rows = networks.link_table(certificate)
     sheets = [
         Sheet(
