@@ -113,8 +113,9 @@ def test_two_other_players_are_not_taken_for_one():
     assert (
         checked(cournot("q[i]*(1 - " + among_others("(q[j] - q[k])^2") + ")"), {"n": "1..9"}).formula == "1"
     )
-    with pytest.raises(Undecided, match="takes a root"):
-        robustcheck.region(cournot(among_others("sqrt(2*q[j] - q[k])") + " - q[i]"), {"n": (1, 5)}, "q=0")
+    for term in ("sqrt(2*q[j] - q[k])", "sum(v^(3/2) for v in [2*q[j] - q[k]])"):
+        with pytest.raises(Undecided, match="takes a root"):
+            robustcheck.region(cournot(among_others(term) + " - q[i]"), {"n": (1, 5)}, "q=0")
     with pytest.raises(Undecided, match="takes a root"):
         robustcheck.region(cournot("q[i] + " + among_others("sqrt(q[j] - q[k])")), {"n": (1, 5)})
     model = cournot(n=2)
@@ -141,8 +142,24 @@ def test_a_slack_that_is_also_a_domain_may_not_reach_zero(payoff):
     assert checked(model, {"K": "[-1, 4]"}).counterexample["verdict"] == "infeasible"
 
 
+@pytest.mark.parametrize("cost", ["q[i]^(3/2)", "abs(q[i])", "sum(q[j]^(4/3) for j in range(n))"])
+def test_a_root_or_kink_of_a_slack_itself_may_reach_zero(cost):
+    model = cournot(f"a*q[i] - {cost}")
+    assert checked(model, {"K": (0, 4), "n": (1, 3)}).verdict == "robust"
+    assert robustcheck.certify(model, parameters={"K": 0}).verdict == "robust"
+
+
+@pytest.mark.parametrize("payoff", ["x", "x + x/K", "x + log(1/K)"])
+def test_a_divisor_is_not_excused_by_its_quotient(payoff):
+    result = checked(one_player(payoff, ["0 <= x <= 1/K"], {"x": "1/K"}, K=1), {"K": "[0, 4]"})
+    assert (result.assumptions, result.verdict) == (["K > 0"], "undecided")
+    with pytest.raises(InvalidCertificate, match="leaves out"):
+        issue("parametric", result.model, result.question, result.witness | {"assumptions": []})
+
+
 def test_a_root_may_vanish_at_every_member():
-    result = checked(cournot("sum(q[j]^(3/2) for j in range(n)) - a*q[i]"), {"n": "1..inf"}, "q=0")
+    payoff = "sum(q[j]^(3/2) for j in range(n)) - a*q[i] + " + among_others("(q[j] - q[k])^2")
+    result = checked(cournot(payoff), {"n": "1..inf"}, "q=0")
     assert (result.verdict, result.formula) == ("robust", "20")
 
 

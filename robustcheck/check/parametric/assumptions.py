@@ -57,6 +57,9 @@ class Formulas:
         self.player = ""
         self.moving: set[Node] = set()  # nodes that hold a player's variable
         self.edges: list[Node] = []  # bases of roots that vanish at the point
+        # Slacks that are assumed positive at the point. No action makes one negative, so a root of one is
+        # defined, and a kink in one keeps its side, even where it reaches zero.
+        self.slacks: set[Expr] = set()
         self.memo.update({symbol: self(value) for symbol, value in point.items()})
         self.moving.update(point)
 
@@ -91,13 +94,18 @@ class Formulas:
         if node.op == "step":
             if vanishes(args[0]):
                 raise Undecided(f"the point sits on the kink where {describe(node.args[0])} = 0")
-            return ONE if self.side(args[0]) > 0 else ZERO
+            if node.args[0] * (way := self.leaning(args[0])) not in self.slacks:
+                self.assume(args[0] * way)
+            return ONE if way > 0 else ZERO
         root = node.op == "pow" and node.data.q != 1
         if root and node.data > 0 and moving and vanishes(args[0]):
             self.edges.append(node.args[0])
             return ZERO
-        if root or node.op == "log":
-            self.assume(args[0], strict=moving or not root or node.data < 0)
+        if root and node.data > 0:
+            if node.args[0] not in self.slacks:
+                self.assume(args[0], strict=moving)
+        elif root or node.op == "log":
+            self.assume(args[0])
         elif node.op == "pow" and node.data < 0:
             self.side(args[0])
         if root and moving and node.data.q == 2 and (size := self._square_root(args[0])) is not None:

@@ -62,7 +62,7 @@ class Conditions:
     def __init__(self, family: Family, point: Mapping[Node, Expr], reference: Mapping[Node, Expr]) -> None:
         with located("point"):
             self._at = at = Formulas(point, reference)
-        self._parameters, self._cones = family.values, dict[str, tuple[list[Vector], list[Vector]] | None]()
+        self._family, self._cones = family, dict[str, tuple[list[Vector], list[Vector]] | None]()
         self._active: set[Expr] = set()
         self.losses: list[Condition] = []
         self.rays: list[Vector] = []
@@ -93,13 +93,14 @@ class Conditions:
         rows, straight = [], True
         for function, comparison in actions.pieces:
             source, used = f"'{shorten(comparison.source)}'", variables(comparison.left, comparison.right)
-            if any(symbol not in own and symbol not in self._parameters for symbol in used):
+            if any(symbol not in own and symbol not in self._family.values for symbol in used):
                 raise InputError(f"{source} uses another player's variable")
             at(slack(comparison))  # It must be defined, even where a piece of it leaves a term out.
             if not vanishes(room := at(function)):
                 if comparison.op == "==" or (is_constant(room) and not Condition(room).holds(at.reference)):
                     raise InputError(f"the point breaks {source} as the parameters vary")
                 at.assume(room, "constraint")
+                at.slacks.update([function, *self._family.of_another_member([function])])
                 continue
             slopes = gradient(function, player.variables)
             straight &= own.isdisjoint(variables(*slopes))

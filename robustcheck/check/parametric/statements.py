@@ -22,9 +22,8 @@ MAX_COMPARED = 12  # Among more formulas than this, none is left out for followi
 Core = tuple[Expr, bool]  # a condition's `Domain.core`, and whether it is strict
 
 
-def reduced(conditions: Iterable[Condition], domain: Domain) -> dict[Core, Condition]:
-    """The conditions by their cores."""
-    return {(domain.core(condition.value), condition.strict): condition for condition in conditions}
+def core_of(condition: Condition, domain: Domain) -> Core:
+    return domain.core(condition.value), condition.strict
 
 
 def follows(needed: Core, given: Core, domain: Domain) -> bool:
@@ -48,12 +47,12 @@ class Statements:
         self.family, self.domain, self.assumptions, self.terms = family, domain, assumptions, terms
 
     @cached_property
-    def _assumed(self) -> dict[Core, Condition]:
+    def _assumed(self) -> set[Core]:
         """The assumptions, and that each ray's length and the square under it are positive."""
         sizes = dict.fromkeys(term.length for term in self.terms)
         powers = (as_power(size) for size in sizes if isinstance(size, Node))
         squares = [base for base, exponent in powers if exponent == HALF]
-        return reduced([*self.assumptions, *map(Condition, [*sizes, *squares])], self.domain)
+        return {core_of(c, self.domain) for c in (*self.assumptions, *map(Condition, [*sizes, *squares]))}
 
     @cached_property
     def _nonzero(self) -> set[Expr]:
@@ -90,17 +89,21 @@ class Statements:
         """Accept inequalities that hold exactly where `needed` do, or None if those hold nowhere.
 
         Each one listed must be needed, and each one needed must follow from those listed or from the ranges.
+        The ranges give a condition only where it is defined, so one does not answer for another with its core:
+        on [0, 1] they give 1/K > 0, which rests on K > 0.
         """
         if sources is None:
             require(never(needed, self.domain), f"{what} is not proved to be empty")
             return None
-        sources, wanted = texts(sources, what), reduced(tightest(needed), self.domain)
+        sources = texts(sources, what)
+        wanted = [(core_of(condition, self.domain), condition) for condition in tightest(needed)]
         listed = {self._inequality(source): source for source in sources}
-        allowed = wanted if listed.keys() <= wanted.keys() else reduced(needed, self.domain)
+        if not listed.keys() <= (allowed := {key for key, _ in wanted}):
+            allowed = {core_of(condition, self.domain) for condition in needed}
         for key, source in listed.items():
             require(key in allowed, f"{shorten(source)} is not a condition of {what}")
         few = listed if len(listed) <= MAX_COMPARED else ()
-        for key, condition in wanted.items():
+        for key, condition in wanted:
             require(
                 key in listed
                 or self.domain.holds(condition.value, condition.strict)

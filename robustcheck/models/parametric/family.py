@@ -70,11 +70,11 @@ class Family:
         return [gradient(player.payoff, player.variables) for player in self.players]
 
     def of_another_member(self, functions: Iterable[Expr]) -> list[Expr]:
-        """Functions of member 0's action as functions of member 1's, if that can mean just one of the others.
+        """Functions of member 0's action as functions of member 1's, where under a root that is one player.
 
-        In a sum over the family, which holds the count, or in a sum within a sum, it may mean several.
+        In a sum over the family, which holds the count, or beside another index, it may be several.
         """
-        if not isinstance(self.scope, SymmetricScope) or self.scope.nests:
+        if not isinstance(self.scope, SymmetricScope) or self.scope.mixes:
             return []
         return [f for f in substitute(functions, dict(self.twins)) if self.count not in variables(f)]
 

@@ -10,14 +10,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from robustcheck.errors import InputError
-from robustcheck.formulas.compiler import MAX_TERMS, Compiled, Indices, scalar
+from robustcheck.formulas.compiler import MAX_TERMS, Compiled, Indices, names_in, scalar
 from robustcheck.formulas.expression import ONE, ZERO, Expr, variable
 from robustcheck.formulas.scope import heading
 from robustcheck.formulas.syntax import Tree, parse
 from robustcheck.models.documents import Document, texts
 from robustcheck.models.parametric.symbols import OpenScope
-
-OWNER = "#owner"  # the member whose payoff uses an indexed definition, which need not be the one it is about
 
 
 def counted_by(family: str) -> tuple[str, str] | None:
@@ -45,7 +43,7 @@ class SymmetricScope(OpenScope):
         self.per_member = {
             name for key in document.get("definitions", {}) for name, *at in [heading(key)] if at
         }
-        self.nests = False  # whether a sum over the family lies where member 1 already stands for someone
+        self.mixes = False  # whether the base of some root may hold the entries of two members
         tables = []
         for entry in document["players"]:
             found = counted_by(entry["for"]) if "for" in entry else None
@@ -60,7 +58,7 @@ class SymmetricScope(OpenScope):
                 name, *indices = heading(key)
                 if len(set(indices)) < len(indices):
                     raise self._refusal(f"an index of {name} is used twice")
-                self._inspect_source(source, {OWNER, *indices[:1]} if name in self.per_member else set())
+                self._inspect_source(source, set(indices[:1]) if name in self.per_member else set())
         for entry, me in tables:
             if "for" in entry and not me:
                 self._inspect_source(f"0 for {entry['for']}", set())
@@ -82,6 +80,11 @@ class SymmetricScope(OpenScope):
     def _inspect(self, tree: Any, members: set[str]) -> None:
         """Allow an index of the family only as a first subscript, and in `if j != i` with i another such."""
         match tree:
+            case ("power", _, ("number", exponent)) if exponent.q == 1:
+                self._inspect(tree[1], members)
+            case ("power", base, _) | ("call", "sqrt", [base]):
+                self.mixes |= len(names_in(base) & members) > 1
+                self._inspect(list(tree[1:]), members)
             case ("call", "sum", [("name", name)]) if name in self.per_member:
                 return
             case ("call", "sum", [("for", body, [(j, source, tests)])]) if source == self.everyone:
@@ -89,7 +92,6 @@ class SymmetricScope(OpenScope):
                     raise self._refusal("a sum over them has a condition other than j != i")
                 if j in members or j == self.count:
                     raise self._refusal(f"the index {j} is used twice")
-                self.nests |= len(members) > 1
                 self._inspect(body, members | {j})
             case ("index", ("name", name), [first, *rest]) if name in self.per_member:
                 if first[0] != "name" or first[1] not in members:
@@ -103,6 +105,9 @@ class SymmetricScope(OpenScope):
                         raise self._refusal("only a sum with a single 'for' may run over them")
                     if index in members or index in self.per_member or index == self.count:
                         raise self._refusal(f"the index {index} is used twice")
+                    self.mixes |= bool(
+                        names_in(parts[0]) & members
+                    )  # The index may carry an entry into a root.
                     self._inspect(parts[0], members)
                     self._inspect(parts[1], members)
                 self._inspect(body, members)

@@ -13,7 +13,7 @@ from robustcheck.check.parametric.conditions import Conditions, conditions_at
 from robustcheck.check.parametric.region import Values, domain_of, robust_throughout, written
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain, inside
-from robustcheck.check.parametric.statements import MAX_COMPARED, follows, never, reduced
+from robustcheck.check.parametric.statements import MAX_COMPARED, core_of, follows, never
 from robustcheck.check.parametric.terms import least_terms, margin_terms, tightest
 from robustcheck.check.work import CountedEvaluation, job
 from robustcheck.errors import InvalidCertificate, Undecided
@@ -41,8 +41,7 @@ def certify_region(model: Any, ranges: Mapping[str, str], at: Any, norm: str) ->
     wording, box = Wording(domain, reference), Box(family, domain, reference)
 
     def inequalities(needed: Sequence[Condition]) -> list[str] | None:
-        found = reduced(tightest(needed), domain)
-        found = {key: c for key, c in found.items() if not box.holds(c.value, c.strict)}
+        found = {core_of(c, domain): c for c in tightest(needed) if not box.holds(c.value, c.strict)}
         here = CountedEvaluation(reference)
         if never((c for c in found.values() if not c.holds(here)), domain):
             return None
