@@ -12,10 +12,12 @@ from robustcheck.check.equilibria import monotone
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
+from robustcheck.check.stochastic.work import job
 from robustcheck.models.documents import Document, table
 from robustcheck.models.recursions.learner import read_learner
 
 
+@job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(model.kind in ("game", "finite"), "the model is not a game")
     witness = table(witness, "witness", optional=("lipschitz", "modulus", "equilibria"))

@@ -209,6 +209,8 @@ def _merge_powers(nodes: list[Node]) -> list[Expr] | None:
 
 def power(base: Expr, exponent: Expr) -> Expr:
     if isinstance(exponent, Node):
+        if not isinstance(base, Node) and base <= 0:
+            raise DomainError("a power with a variable or irrational exponent needs a positive base")
         return apply("exp", product((exponent, apply("log", base))))
     if abs(exponent) > MAX_EXPONENT:
         raise InputError(f"an exponent is too large (the limit is {MAX_EXPONENT:,})")

@@ -12,7 +12,8 @@ from helpers import assert_rejected, forged, stored
 
 import robustcheck
 from robustcheck.check.certificate import issue
-from robustcheck.check.recursions.fields import Field, positive
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import positive
 from robustcheck.check.stochastic import shapes
 from robustcheck.formulas.intervals import INF
 from robustcheck.formulas.matrices import is_positive_semidefinite

@@ -165,7 +165,7 @@ def test_bounded_is_not_convergent(drift, convergence):
         (ROTATING, "witness.stability.0.multipliers", ["0"], "does not fall"),
         (ROTATING, "witness.stability.0.margin", "0", "wrong sign"),
         (ROTATING, "witness.stability.0.matrix.0.1", "5", "symmetric"),
-        (ROTATING, "witness.convergence.blocks.0.method", "affine", "not affine"),
+        (ROTATING, "witness.convergence.blocks.0.method", "affine", "not linear"),
         (TURNING, "model.recursion.drift.1.1", SPIRAL[1], "does not fall"),
         (TURNING, "witness.stability.0.rate", "1", "wrong sign"),
         (TURNING, "witness.stability.0.negative_at", ["1", "0"], "not negative"),

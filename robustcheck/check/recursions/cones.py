@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.feedback import Feedback, Form, combine, stack
-from robustcheck.check.recursions.fields import Field, positive, square
+from robustcheck.check.recursions.feedback import Feedback
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import Form, combine, positive, square, stack
 from robustcheck.check.stochastic.witness import exact, vector
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.matrices import to_flint

@@ -6,8 +6,10 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
-from robustcheck.check.recursions.feedback import Feedback, combine, stack
-from robustcheck.check.recursions.fields import Field, positive, square
+from robustcheck.check.recursions.feedback import Feedback
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import combine, positive, square, stack
+from robustcheck.check.recursions.rates import Rates
 from robustcheck.check.stochastic.witness import exact, vector
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
@@ -22,9 +24,9 @@ def pushes(field: Field, weights: Sequence[fmpq]) -> list[Any]:
     """
     require(min(weights) > 0, "a weight of the maximum norm is not positive")
     field.require_lipschitz()
-    rate = field.slopes.rates({x: Interval(-w, w) for x, w in zip(field.variables, weights, strict=True)})
+    rates = Rates(field.slopes, {x: Interval(-w, w) for x, w in zip(field.variables, weights, strict=True)})
     rows = zip(field.h, field.variables, weights, strict=True)
-    return [rate(h, (x, Interval(w, w))).high for h, x, w in rows]
+    return [rates.but(x, Interval(w, w), h).high for h, x, w in rows]
 
 
 def max_norm(field: Field, witness: Document) -> tuple[list[fmpq], list[fmpq]]:
@@ -41,9 +43,9 @@ def quadratic(field: Field, witness: Document) -> tuple[fmpq_mat, fmpq]:
     This is the S-procedure: adding a nonnegative multiple of each channel's slack, Σ f² - δ² ≥ 0, to
     2 zᵀP rows + ε ‖z‖² leaves a form in (z, δ) that is nowhere positive.
     """
+    matrix, margin = square(witness["matrix"], len(field)), exact(witness["margin"])
     system = Feedback(field)
     size, width = system.size, system.width
-    matrix, margin = square(witness["matrix"], size), exact(witness["margin"])
     multipliers = vector(witness["multipliers"], len(system.channels))
     require(
         margin > 0 and all(tau >= 0 for tau in multipliers), "a multiplier or the margin has a wrong sign"

@@ -10,11 +10,13 @@ from flint import fmpq
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
-from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, positive
+from robustcheck.check.recursions.feedback import linear_part
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import length, positive
 from robustcheck.check.stochastic.shapes import same
 from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.check.stochastic.witness import exact, stated, vector
+from robustcheck.check.stochastic.work import arithmetic, spend
 from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
 from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
 from robustcheck.formulas.matrices import to_flint
@@ -25,7 +27,7 @@ PRECISION = 256
 
 
 def values_at(field: Field, earlier: Box, point: list[fmpq]) -> list[Interval]:
-    box = {x: earlier[x] for h in field.h for x in field.slopes.support(h) if x in earlier}
+    box = {x: earlier[x] for x in field.support() if x in earlier}
     sizes = Sizes(box | {x: Interval(c, c) for x, c in zip(field.variables, point, strict=True)})
     sizes.precision = PRECISION
     return list(map(sizes, field.h))
@@ -37,13 +39,17 @@ def _around(centre: list[fmpq], radii: list[fmpq]) -> list[Interval]:
 
 def _affine(field: Field, earlier: Box, witness: Document) -> list[Interval]:
     """h = Ax + b, and A is a block of the stable h∞, so it is Hurwitz."""
-    system, size = Feedback(field), len(field)
-    require(not system.channels and size <= MAX_AFFINE, "the block is not affine, or is too large")
-    matrix, values = stack(system.rows, size), values_at(field, earlier, [ZERO] * size)
+    require((size := len(field)) <= MAX_AFFINE, "the block is too large for an exact solution")
+    matrix, values = linear_part(field), values_at(field, earlier, [ZERO] * size)
     if not all(value.bounded for value in values):
         return [EVERYTHING] * size
-    centre = matrix.solve(to_flint([[-value.middle] for value in values])).entries()
     slack = max(value.high - value.middle for value in values)
+    bits = sum(length(to_flint([row])) for row in matrix.tolist())  # of the determinant, roughly
+    spend(
+        size * bits * (64 * size + bits) // 2_000_000
+        + size ** (2 if slack else 1) * arithmetic(bits, bits) // 4
+    )
+    centre = matrix.solve(to_flint([[-value.middle] for value in values])).entries()
     radii = [slack * sum(map(abs, row), ZERO) for row in matrix.inv().tolist()] if slack else [ZERO] * size
     return _around(centre, radii)
 

@@ -4,36 +4,21 @@ The rate of h along a direction z is `rows` · (z, δ). Each extra coordinate δ
 δ² ≤ Σ (f · (z, δ))² over that channel's forms f, which hold earlier coordinates only.
 """
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mat
 
+from robustcheck.check.certificate import require
 from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import Form, combine, stack
 from robustcheck.check.recursions.slopes import Term
 from robustcheck.check.stochastic.shapes import Directions
+from robustcheck.check.stochastic.work import spend
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
-from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, Node
+from robustcheck.formulas.expression import HALF, ONE, Expr, Node
 
 MAX_CHANNELS = 400
-Form = dict[int, fmpq]  # coordinate to coefficient
-
-
-def combine(parts: Iterable[tuple[fmpq, Form]]) -> Form:
-    found: Form = {}
-    for weight, form in parts:
-        for k, value in form.items():
-            found[k] = found.get(k, ZERO) + weight * value
-    return {k: value for k, value in found.items() if value}
-
-
-def stack(forms: Sequence[Form], width: int) -> fmpq_mat:
-    matrix = fmpq_mat(len(forms), width)
-    for row, form in enumerate(forms):
-        for k, value in form.items():
-            matrix[row, k] = value
-    return matrix
 
 
 class Feedback:
@@ -58,9 +43,9 @@ class Feedback:
         return self.size + len(self.channels)
 
     def _form(self, expression: Expr) -> Form:
-        return (
-            ex.fold(expression, self._rule, self._forms, self._below) if isinstance(expression, Node) else {}
-        )
+        if not isinstance(expression, Node):
+            return {}
+        return self._forms.get(expression) or ex.fold(expression, self._rule, self._forms, self._below)
 
     def _terms(self, node: Node) -> list[Term]:
         return [] if self._own.isdisjoint(self._slopes.support(node)) else self._slopes.terms[node] or []
@@ -78,7 +63,7 @@ class Feedback:
         ):
             return self._extremum(node)
         self.kinks_only &= not terms or (node.op == "add" and all(map(self._slopes.lipschitz, node.args)))
-        return combine((ONE, self._term(term)) for term in terms)
+        return combine(map(self._term, terms))
 
     def _extremum(self, node: Node) -> Form:
         """max(a, b) = (a + b + |a - b|)/2, so kinks in the same place share one channel."""
@@ -87,6 +72,7 @@ class Feedback:
         best = self._form(args[0])
         for k in range(1, len(args)):
             other = combine([(-ONE, best)]) if node.op == "abs" else self._form(args[k])
+            spend(k)
             gap, form = ex.extremum(op, args[:k]) - args[k], combine([(ONE, best), (-ONE, other)])
             kink: Form = {}
             if form and isinstance(gap, Node):
@@ -99,15 +85,18 @@ class Feedback:
             best = combine([(HALF, best), (HALF, other), (side, kink)])
         return best
 
-    def _term(self, term: Term) -> Form:
+    def _term(self, term: Term) -> tuple[fmpq, Form]:
+        """Its rate, as a factor and a form."""
+        if len(term.members) == 1 and not term.p:
+            return term.members[0][0], self._form(term.members[0][1])
         forms = [combine([(c, self._form(u))]) for c, u in term.members]
         if term.p:  # Below p = 2, the p-norm is at most the number of entries times the 2-norm.
-            return combine([(ONE if term.p >= 2 else fmpq(len(forms)), self._channel(forms))])
+            return ONE if term.p >= 2 else fmpq(len(forms)), self._channel(forms)
         found = forms[0]
         for other in forms[1:]:
             radius = self._channel([combine([(HALF, found), (-HALF, other)])])
             found = combine([(HALF, found), (HALF, other), (ONE, radius)])
-        return found
+        return ONE, found
 
     def _channel(self, forms: list[Form]) -> Form:
         """A form for a number no larger than the length of `forms`, scaled so that they have entries up to 1."""
@@ -118,3 +107,10 @@ class Feedback:
         scale = max(abs(value) for form in forms for value in form.values())
         self.channels.append([combine([(1 / scale, form)]) for form in forms if form])
         return {self.width - 1: scale}
+
+
+def linear_part(field: Field) -> fmpq_mat:
+    """The rational A of a field Ax + b, in which b may hold the other variables."""
+    system = Feedback(field)
+    require(not system.channels, "the block is not linear, or has an irrational coefficient")
+    return stack(system.rows, len(field))

@@ -25,9 +25,14 @@ class Growth:
     def __init__(self, counter: Node) -> None:
         self.counter, self.sizes = counter, Sizes({counter: Interval(ONE, INF)})
         self._scaling = Scaling(self.sizes)
+        self._without_state: dict[Node, bool] = {}
 
     def _stateless(self, expression: Expr) -> bool:
-        return ex.variables(expression) in ([], [self.counter])
+        def rule(node: Node) -> bool:
+            return node is self.counter if node.op == "var" else all(known[u] for u in node.children)
+
+        known = self._without_state
+        return not isinstance(expression, Node) or ex.fold(expression, rule, known)
 
     def _split(self, factors: Sequence[Expr]) -> tuple[Expr | None, Expr]:
         """The finite limit of the factors in n alone, if one is proved, and the product of the others."""

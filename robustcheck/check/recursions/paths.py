@@ -14,11 +14,12 @@ from flint import fmpq
 from robustcheck.check.certificate import require
 from robustcheck.check.stochastic.germs import CONSTANT, T, germ, order
 from robustcheck.check.stochastic.witness import exact
+from robustcheck.check.stochastic.work import Values, extent, spend
 from robustcheck.errors import DomainError, InvalidCertificate, shorten
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables, walk
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import Evaluation, compare, sign
+from robustcheck.formulas.reals import compare, sign
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
 
@@ -30,6 +31,7 @@ class Path:
         self.model, self.test = model, witness["test"]
         component = self.index(witness["component"])
         self.formula, self.name = formulas[component], model.variables[component].data
+        spend(5 * extent(self.formula))
         self.through, self.along = self._vector(witness["through"]), self._vector(witness["along"])
 
     def index(self, source: Any) -> int:
@@ -57,7 +59,7 @@ class Path:
     def undefined(self) -> str:
         """u^v is held as exp(v log u), yet 0^√2 and (-1)^n have values. So such a logarithm refutes nothing."""
         value, exponents = (
-            Evaluation(self.point(ZERO)),
+            Values(self.point(ZERO)),
             [u.args[0] for u in walk([self.formula]) if u.op == "exp"],
         )
         for logarithm in (u for u in walk(exponents) if u.op == "log"):
@@ -79,7 +81,7 @@ def not_lipschitz(model: Recursion, witness: Document) -> str:
     if path.test == "undefined":
         return f"the drift {path.undefined()}"
     if path.test == "cusp":
-        quotient = T * (path.at(1 / T) - Evaluation(path.point(ZERO))(path.formula))
+        quotient = T * (path.at(1 / T) - Values(path.point(ZERO))(path.formula))
         require(germ(quotient).exceeds(CONSTANT), "the difference quotient is not proved unbounded")
         return f"the drift of {path.name} is infinitely steep at {path.where(ZERO)}"
     require(path.test == "slope", "unknown test")

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.fields import Field
+from robustcheck.check.stochastic.work import extent, spend
 from robustcheck.errors import InvalidCertificate
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO
@@ -36,6 +37,7 @@ def polar(field: Field, witness: Document) -> bool:
     (x, y), (f, g) = field.variables, field.h
     outwards, turning = x * f + y * g, x * g - y * f
     density = outwards / ex.apply("abs", turning) / (x**2 + y**2)  # On the square, dθ = ds/‖z‖².
+    spend(4 * count * 6 * extent(density))
     senses, total = set(), Interval(ZERO, ZERO)
     for cell in _cells(field, count):
         ranges = Ranges(cell)

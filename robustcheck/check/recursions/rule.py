@@ -16,6 +16,7 @@ from robustcheck.check.recursions.stability import stability
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
+from robustcheck.check.stochastic.work import job
 from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, table
@@ -51,6 +52,7 @@ def scaling_limit(field: Field) -> Field | None:
     return None if limits is None else Field(field.variables, limits, field.slopes)
 
 
+@job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(isinstance(model, Recursion), "the model is not a recursion")
     table(question, "question")
@@ -80,14 +82,14 @@ def _lipschitz(model: Recursion, field: Field, witness: Document) -> Finding:
     if "not_lipschitz" in witness:
         return Finding("refuted", paths.not_lipschitz(model, witness["not_lipschitz"]), repair)
     what = "bounds the slopes of h" if field.defined() else "proves that h is defined everywhere"
-    return Finding("undecided", f"no rule {what}", repair)
+    return Finding("undecided", f"no rule {what}, within the limit on work", repair)
 
 
 def stable_origin(model: Recursion, limit: Field | None, witness: Document) -> Finding:
     if "no_limit" in witness:
         return Finding("refuted", paths.no_limit(model, witness["no_limit"]), "clip the term that causes it")
     if "stability" not in witness:
-        return Finding("undecided", "no rule gives the scaling limit h∞")
+        return Finding("undecided", "no rule gives the scaling limit h∞, within the limit on work")
     require(limit is not None, "no rule gives the scaling limit")
     blocks = witness["stability"]
     answers = stability(limit, blocks) if limit else []

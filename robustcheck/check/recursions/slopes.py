@@ -4,25 +4,23 @@ Along any segment, at almost every point, a node's rate is a sum of `Term`s in t
 A node that has such a rule, down to the variables, is globally Lipschitz.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from itertools import pairwise, permutations
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.recursions.curves import slope_range
 from robustcheck.check.stochastic import shapes
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes, raised
+from robustcheck.check.stochastic.work import extent, spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
-from robustcheck.formulas.intervals import EVERYTHING, INF, Interval, hull
-from robustcheck.formulas.polynomial import affine
+from robustcheck.formulas.intervals import EVERYTHING, INF, Interval
 
-STILL = Interval(ZERO, ZERO)
-MAX_CUTS, CUT_WORK = 120, 12_000  # in sharpening the slope of a function of one quantity; cuts × nodes
 LARGE, MAX_WASTED = 40, 5_000  # nodes: in a large formula, and in all those on which the costly rules fail
 
 
@@ -43,9 +41,10 @@ class Slopes:
     def __init__(self, sizes: Sizes) -> None:
         self.sizes = sizes
         self.terms: dict[Node, list[Term] | None] = {}
+        self.sums: dict[Node, list[Term]] = {}  # those whose terms are their operands, in order
         self._supports: dict[Node, frozenset[Node]] = {}
-        self._groups: dict[Node, list[Term] | None] = {}
-        self._sums: set[Node] = set()  # whose terms are their operands, in order
+        self._groups: dict[Node, list[Term]] = {}
+        self._slope_range = cache(slope_range)
         self._wasted = 0
 
     def lipschitz(self, expression: Expr) -> bool:
@@ -58,7 +57,10 @@ class Slopes:
             own = frozenset([node] if node.op == "var" else [])
             parts = [self._supports[child] for child in node.children]
             widest = max(parts, key=len, default=own)  # Many nodes can share one large set.
-            return widest if all(part is widest or part <= widest for part in parts) else own.union(*parts)
+            if parts and all(part is widest or part <= widest for part in parts):
+                return widest
+            spend(sum(map(len, parts)))
+            return own.union(*parts)
 
         return ex.fold(expression, rule, self._supports) if isinstance(expression, Node) else frozenset()
 
@@ -77,7 +79,7 @@ class Slopes:
             return [Term([(ONE, v) for v in values]), *(_between(Interval(-tilt, tilt), v) for v in values)]
         if all(map(self.lipschitz, node.args)) and (terms := self._chain(node)):
             return terms
-        size = len(ex.walk([node]))
+        spend(size := len(ex.walk([node])))
         if size > LARGE and self._wasted > MAX_WASTED:
             return None
         terms = self._gate(node) or self._partials(node)
@@ -86,20 +88,21 @@ class Slopes:
 
     def _gate(self, node: Node) -> list[Term] | None:
         for u, function in shapes.gates(node):
-            if self.lipschitz(u) and (slope := slope_range(function, self.sizes(u))).bounded:
+            if self.lipschitz(u) and (slope := self._slope_range(function, self.sizes(u))).bounded:
                 return [_between(slope, u)]
         return None
 
     def _chain(self, node: Node) -> list[Term] | None:
         args = node.args
         if node.op == "add":
-            self._sums.add(node)
-            return [Term([member]) for member in zip(node.data[1], args, strict=True)]
+            self.sums[node] = [Term([member]) for member in zip(node.data[1], args, strict=True)]
+            return self.sums[node]
         if node.op in ("max", "min"):
             return [Term([(ONE, arg) for arg in args])]
         if node.op == "abs":
             return [_between(Interval(MINUS_ONE, ONE), args[0])]
         if node.op == "mul":
+            spend(len(args) ** 2)
             partials = [
                 (ex.product(args[:k] + args[k + 1 :]), u) for k, u in enumerate(args) if not u.constant
             ]
@@ -119,86 +122,31 @@ class Slopes:
             if root and not self.sizes.positive(ex.substitute(part.args, shown)[0]):
                 return None
         for symbol in ex.variables(outer):
-            slope = _enclose(self.sizes, ex.substitute([derivative(outer, symbol)], shown)[0])
+            spend(extent(partial := derivative(outer, symbol)))
+            slope = _enclose(self.sizes, ex.substitute([partial], shown)[0])
             if not slope.bounded:
                 return None
             terms.append(_between(slope, shown.get(symbol, symbol)))
         return terms
 
-    def rates(self, given: Mapping[Node, Interval]) -> Callable[..., Interval]:
-        """A function that encloses the rate of a Lipschitz formula, when each variable's lies in `given`.
-
-        Variables that are not given stand still. Its optional second argument, a pair (variable, range),
-        overrides one of them; only the nodes that hold that variable are then worked out again.
-        """
-        shared: dict[Node, Interval] = {}
-
-        def rate(expression: Expr, own: tuple[Node, Interval] | None = None) -> Interval:
-            memo = dict([own]) if own else shared
-
-            def moved(u: Expr) -> bool:
-                return isinstance(u, Node) and (own is None or own[0] in self.support(u))
-
-            def of(u: Expr) -> Interval:
-                return STILL if not isinstance(u, Node) else memo[u] if moved(u) else rate(u)
-
-            def changed(node: Node) -> list[Term] | None:
-                """The few terms of a wide sum that hold the overridden variable."""
-                if own is None or node.op != "add" or len(node.args) <= ex.WIDE or self._grouped(node):
-                    return None
-                terms = self.terms[node] if node in self._sums else None
-                return terms and [terms[k] for k in ex.positions(node, own[:1])]
-
-            def below(node: Node) -> list[Any]:
-                terms = changed(node) or [*(self.terms[node] or ()), *(self._grouped(node) or ())]
-                return [u for term in terms for _, u in term.members if moved(u)]
-
-            def rule(node: Node) -> Interval:
-                if node.op == "var":
-                    return given.get(node, STILL)
-                if (terms := self.terms[node]) is None:
-                    return EVERYTHING
-                if (few := changed(node)) and (whole := rate(node)).bounded:
-                    old, new = _total(few, rate), _total(few, of)
-                    return Interval(whole.low - old.low + new.low, whole.high - old.high + new.high)
-                found, grouped = _total(terms, of), self._grouped(node)
-                return found.meet(_total(grouped, of)) if grouped else found
-
-            return ex.fold(expression, rule, memo, below) if isinstance(expression, Node) else STILL
-
-        return rate
-
-    def _grouped(self, node: Node) -> list[Term] | None:
+    def grouped(self, node: Node) -> list[Term]:
         """A second rule for a sum, in which curved terms in one and the same variable are taken together."""
-        if node not in self._groups:
-            self._groups[node] = None
-            if node in self._sums:
-                groups: dict[Any, list[tuple[fmpq, Node]]] = {}
-                for weight, u in zip(node.data[1], node.args, strict=True):
-                    alone = u.op != "var" and len(self.support(u)) == 1
-                    groups.setdefault(self.support(u) if alone else u, []).append((weight, u))
-                if len(groups) < len(node.args):
-                    self._groups[node] = [term for group in groups.values() for term in self._joined(group)]
-        return self._groups[node]
+        if node in self.sums and node not in self._groups:
+            groups: dict[Any, list[tuple[fmpq, Node]]] = {}
+            for weight, u in zip(node.data[1], node.args, strict=True):
+                alone = u.op != "var" and len(self.support(u)) == 1
+                groups.setdefault(self.support(u) if alone else u, []).append((weight, u))
+            joined = map(self._joined, groups.values()) if len(groups) < len(node.args) else ()
+            self._groups[node] = [term for terms in joined for term in terms]
+        return self._groups.get(node, [])
 
     def _joined(self, group: list[tuple[fmpq, Node]]) -> list[Term]:
         if len(group) > 1:
             (symbol,) = self.support(group[0][1])
-            slope = slope_range(ex.substitute([ex.linear(group)], {symbol: T})[0], EVERYTHING)
+            slope = self._slope_range(ex.substitute([ex.linear(group)], {symbol: T})[0], EVERYTHING)
             if slope.bounded:
                 return [_between(slope, symbol)]
         return [Term([member]) for member in group]
-
-
-def _total(terms: list[Term], of: Callable[[Expr], Interval]) -> Interval:
-    low = high = ZERO
-    for members, p in terms:
-        parts = [of(u).scaled(c) for c, u in members]
-        if p:
-            size = raised(sum((raised(part.magnitude, p) for part in parts), ZERO), 1 / p)
-            parts = [Interval(-size, size)]
-        low, high = low + min(part.low for part in parts), high + max(part.high for part in parts)
-    return Interval(low, high)
 
 
 def _enclose(sizes: Sizes, expression: Expr) -> Interval:
@@ -206,57 +154,3 @@ def _enclose(sizes: Sizes, expression: Expr) -> Interval:
         return sizes(expression)
     except DomainError:
         return EVERYTHING
-
-
-@lru_cache(maxsize=1024)
-def slope_range(function: Expr, domain: Interval) -> Interval:
-    """The slopes of a formula in T between any two points of `domain`; unbounded if none are proved."""
-    memo: dict[Node, Expr] = {}
-
-    def uncancelled(node: Node) -> Expr:
-        """tanh and exp(u)/(1 + exp(u)) have slopes that are small differences; 1/(1 + exp(-u)) has not."""
-        args = ex.operands(node, memo)
-        if node.op == "tanh":
-            return 1 - 2 / (1 + ex.apply("exp", 2 * args[0]))
-        for above, below in permutations(args, 2) if node.op == "mul" and len(set(args)) == len(args) else ():
-            if isinstance(above, Node) and above.op == "exp" and below is 1 / (1 + above):
-                others = [arg for arg in args if arg is not above and arg is not below]
-                return ex.product(others) / (1 + ex.apply("exp", -above.args[0]))
-        return ex.rebuild(node, args)
-
-    if not isinstance(function, Node):
-        return STILL
-    slope = derivative(ex.fold(function, uncancelled, memo), T)
-    roots = [u.args[0] for u in ex.walk([function]) if u.op == "pow" and 0 < u.data < 1 and not u.constant]
-    kinks = {}
-    for node in ex.walk([slope]):
-        line: Any = affine(node.args[0]) if node.op == "step" else None
-        if line and isinstance(line[0].get(T), fmpq) and line[0][T] and isinstance(line[1], fmpq):
-            kinks[node] = -line[1] / line[0][T], line[0][T] > 0
-
-    def on(cell: Interval) -> Interval:
-        """Every rational kink of an affine argument is an end of cells, so each cell lies on one side."""
-        sides = {node: fmpq(int((cell.low >= at) == rising)) for node, (at, rising) in kinks.items()}
-        sizes = Sizes({T: cell} | {node: Interval(side, side) for node, side in sides.items()})
-        try:
-            sizes(function)
-            return sizes(slope) if all(map(sizes.positive, roots)) else EVERYTHING
-        except DomainError:
-            return EVERYTHING
-
-    inner = {at for at in (ZERO, *(at for at, _ in kinks.values())) if domain.low < at < domain.high}
-    cells = {
-        cell: on(cell) for cell in map(Interval._make, pairwise([domain.low, *sorted(inner), domain.high]))
-    }
-    for cut in range(min(MAX_CUTS, CUT_WORK // (1 + len(ex.walk([slope]))))):
-        cell = max(cells, key=lambda cell: cells[cell].high if cut % 2 else -cells[cell].low)
-        if cells[cell].low == cells[cell].high:
-            continue
-        if not cell.bounded and max(cell.low, -cell.high) > 2**24:
-            if not cells[cell].bounded:
-                break
-            continue
-        at = cell.middle if cell.bounded else 4 * cell.low + 1 if cell.high is INF else 4 * cell.high - 1
-        whole = cells.pop(cell)
-        cells |= {half: on(half).meet(whole) for half in (Interval(cell.low, at), Interval(at, cell.high))}
-    return hull(*cells.values())

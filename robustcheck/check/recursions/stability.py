@@ -11,14 +11,17 @@ from typing import Any
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.cones import piecewise_quadratic
 from robustcheck.check.recursions.contraction import max_norm, quadratic
-from robustcheck.check.recursions.feedback import Feedback, stack
-from robustcheck.check.recursions.fields import Field, length, positive
+from robustcheck.check.recursions.feedback import linear_part
+from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import length, positive
 from robustcheck.check.recursions.polar import polar
+from robustcheck.check.recursions.rates import Rates
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.witness import exact, vector
+from robustcheck.check.stochastic.work import Values, extent, spend, weight
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import Interval
-from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.reals import sign
 from robustcheck.models.documents import Document
 
 MAX_EIGENVALUES, MAX_ROUTH = 120, 2 * 10**6  # components, and components² × bits
@@ -27,21 +30,20 @@ MAX_EIGENVALUES, MAX_ROUTH = 120, 2 * 10**6  # components, and components² × b
 def _signs(field: Field, witness: Document) -> bool:
     """On a line, homogeneity leaves two numbers to look at."""
     require(len(field) == 1, "signs decide a single component only")
-    return all(sign(Evaluation({field.variables[0]: z})(field.h[0]) * z) < 0 for z in (ONE, MINUS_ONE))
+    return all(sign(Values({field.variables[0]: z})(field.h[0]) * z) < 0 for z in (ONE, MINUS_ONE))
 
 
 def _eigenvalues(field: Field, witness: Document) -> bool:
     """Routh's test: every eigenvalue has a negative real part exactly when every pivot is positive."""
-    system = Feedback(field)
-    require(not system.channels and len(field) <= MAX_EIGENVALUES, "the block is not linear, or is too large")
-    matrix = stack(system.rows, len(field))
+    require(len(field) <= MAX_EIGENVALUES, "the block is too large for Routh's test")
+    matrix = linear_part(field)
     require(len(field) ** 2 * length(matrix) <= MAX_ROUTH, "the numbers are too long for Routh's test")
     coefficients = matrix.charpoly().coeffs()[::-1]
     upper, lower = coefficients[::2], coefficients[1::2]
     while lower:
         if lower[0] <= 0:
             return False
-        ratio = upper[0] / lower[0]
+        spend(len(upper) * weight(ratio := upper[0] / lower[0]) // 4)
         upper, lower = lower, [a - ratio * b for a, b in zip_longest(upper[1:], lower[1:], fillvalue=ZERO)]
     return True
 
@@ -60,7 +62,7 @@ def _ray(field: Field, witness: Document) -> bool:
     """h∞(z) = λz with λ ≥ 0, so the solution from z never shrinks."""
     z = vector(witness["direction"], len(field))
     require(any(z), "the ray has no direction")
-    values = list(map(Evaluation(dict(zip(field.variables, z, strict=True))), field.h))
+    values = list(map(Values(dict(zip(field.variables, z, strict=True))), field.h))
     rate = next(value / entry for value, entry in zip(values, z, strict=True) if entry)
     parallel = all(sign(value - rate * entry) == 0 for value, entry in zip(values, z, strict=True))
     require(parallel and sign(rate) >= 0, "the field does not point outwards along the ray")
@@ -80,6 +82,7 @@ def _enclosed_ray(field: Field, witness: Document) -> bool:
     require(fixed in range(size) and z[fixed] and 0 < radius < rate, "the box allows z = 0 or λ ≤ 0")
     units = vector(witness.get("units", ["1"] * size), size)
     require(min(units) > 0, "a unit is not positive")
+    spend(size * extent(*field.h))
     scaled: dict[Node, Expr] = {}
     centre: dict[Node, Expr] = {}
     for k, (x, unit) in enumerate(zip(field.variables, units, strict=True)):
@@ -95,8 +98,8 @@ def _enclosed_ray(field: Field, witness: Document) -> bool:
 def _volume(field: Field, witness: Document) -> bool:
     """A flow whose divergence is nowhere negative cannot draw a ball into a smaller one."""
     field.require_lipschitz()
-    rate, unit = field.slopes.rates({}), Interval(ONE, ONE)
-    least = sum((rate(h, (x, unit)).low for h, x in zip(field.h, field.variables, strict=True)), ZERO)
+    rates, unit = Rates(field.slopes, {}), Interval(ONE, ONE)
+    least = sum((rates.but(x, unit, h).low for h, x in zip(field.h, field.variables, strict=True)), ZERO)
     require(least >= 0, "the divergence may be negative")
     return False
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.stochastic.work import extent, spend, weight
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative
@@ -21,6 +22,7 @@ from robustcheck.formulas.reals import Evaluation, compare, sign
 
 T = ex.variable("#t")  # No model can declare this name.
 TERMS = 4
+LONG, MAX_BITS = 2**18, 2**21  # of a coefficient; past the first, only the leading term is kept
 Order = tuple[Expr, ...]
 
 
@@ -78,12 +80,17 @@ def _germ(terms: Iterable[tuple[Order, Expr]], *rests: Order | None) -> Germ:
     rest = max(filter(None, rests), key=_by_growth, default=None)
     merged: list[tuple[Order, Expr]] = []
     for size, value in sorted(terms, key=lambda term: _by_growth(term[0]), reverse=True):
+        spend(10)
         if merged and not versus(merged[-1][0], size):
             merged[-1] = merged[-1][0], merged[-1][1] + value
         elif rest is None or versus(size, rest) > 0:
             merged.append((size, value))
-    kept = [term for term in merged if sign(term[1])]
-    return Germ(tuple(kept[:TERMS]), kept[TERMS][0] if len(kept) > TERMS else rest)
+    bits = max((value.height_bits() for _, value in merged if isinstance(value, fmpq)), default=0)
+    if bits > MAX_BITS:
+        raise Undecided("a coefficient is too long")
+    spend(sum(weight(value) + 4 * extent(value) for _, value in merged))
+    kept, count = [term for term in merged if sign(term[1])], TERMS if bits <= LONG else 1
+    return Germ(tuple(kept[:count]), kept[count][0] if len(kept) > count else rest)
 
 
 def _number(value: Expr) -> Germ:
@@ -91,8 +98,8 @@ def _number(value: Expr) -> Germ:
 
 
 def _sum(parts: Iterable[tuple[Expr, Germ]]) -> Germ:
-    parts = [(weight, part) for weight, part in parts if weight]
-    terms = ((size, weight * value) for weight, part in parts for size, value in part.terms)
+    parts = [(factor, part) for factor, part in parts if factor]
+    terms = ((size, factor * value) for factor, part in parts for size, value in part.terms)
     return _germ(terms, *(part.rest for _, part in parts))
 
 

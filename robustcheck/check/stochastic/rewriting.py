@@ -7,6 +7,7 @@ from flint import fmpq
 
 from robustcheck.check.stochastic.shapes import boltzmann
 from robustcheck.check.stochastic.sizes import Sizes
+from robustcheck.check.stochastic.work import spend
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges
@@ -55,10 +56,13 @@ def _squares(quadratic: Expr) -> Expr:
     if any(isinstance(value, Node) for value in terms.values()) or Ranges({})(quadratic).low >= 0:
         return quadratic
     basis: list[Any] = [*ex.variables(quadratic), ONE]
-    place = {symbol: k for k, symbol in enumerate(basis[:-1])}
+    place, last = {symbol: k for k, symbol in enumerate(basis[:-1])}, len(basis) - 1
+    cells = {monomial: sorted([*(place[x] for x in monomial), last, last][:2]) for monomial in terms}
+    first = {j: i for i, j in sorted(cells.values(), reverse=True)}  # No row fills in before its first entry.
+    spend(len(basis) * (len(basis) + sum(j - i for j, i in first.items())) // 4)
     matrix: list[list[Any]] = [[ZERO] * len(basis) for _ in basis]
     for monomial, value in terms.items():
-        i, j = [*(place[symbol] for symbol in monomial), -1, -1][:2]
+        i, j = cells[monomial]
         matrix[i][j] += value / 2
         matrix[j][i] += value / 2
     parts = squares(matrix)

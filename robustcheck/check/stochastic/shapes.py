@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.stochastic.germs import T
+from robustcheck.check.stochastic.work import extent, spend
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges
@@ -30,6 +31,7 @@ class Directions:
         constant, weights = node.data
         if len(weights) == 1:
             return weights[0], node.args[0], constant
+        spend(2 * len(weights))
         pairs = list(zip(weights, node.args, strict=True))
         lead = min(pairs, key=lambda pair: id(pair[1]))[0]  # Any choice gives the same ratio below.
         key = frozenset((arg, str(weight / lead)) for weight, arg in pairs)
@@ -52,6 +54,7 @@ def summands(node: Node) -> list[tuple[Expr, Expr]] | None:
     for _ in range(MAX_SUMMANDS):
         if not stack:
             return found[::-1] if all(sign(weight) > 0 for weight, _ in found) else None
+        spend(3)
         weight, term = stack.pop()
         if not isinstance(term, Node) or term.constant:
             found += [(weight * term, ONE)] if term else []
@@ -100,6 +103,7 @@ def softmax(node: Node) -> tuple[Expr, list[Expr]] | None:
     """w and the gaps u - v of exp(u) / (w exp(u) + Σ w′ exp(v))."""
     if (found := _over_exponentials(node)) and found[0].op == "exp":
         own, terms = found[0].args[0], found[1]
+        spend(20 * len(terms))
         if weight := ex.total(w for w, u in terms if u is own):
             return weight, [own - u for _, u in terms if u is not own]
     return None
@@ -150,7 +154,9 @@ def gates(node: Node) -> Iterator[tuple[Node, Expr]]:
     split = {part: directions(part) for part in [*inner, node]}
     candidates = dict.fromkeys(split[part][1] for part in reversed(inner))
     symbols = [part for part in inner if part.op == "var"]
+    steps = 2 * extent(node)
     for u in [*islice(candidates, MAX_GATES), *(symbols if len(symbols) == 1 else ())]:
+        spend(steps)
         values = {part: scale * T + shift for part, (scale, base, shift) in split.items() if base is u}
         function = ex.substitute([node], values | {u: T})[0]
         if u is not node and ex.variables(function) == [T]:

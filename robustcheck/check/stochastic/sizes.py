@@ -10,6 +10,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.stochastic.shapes import Directions, log_sum_exp
+from robustcheck.check.stochastic.work import spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, as_power
@@ -27,6 +28,9 @@ def raised(value: Any, exponent: fmpq) -> Any:
         return ONE
     if value is INF or not value:
         return INF if (value is INF) == (exponent > 0) else ZERO
+    if exponent == ONE and value.height_bits() <= 1024:
+        return value
+    spend(15)
     symbol = ex.variable("#base")
     return Ranges({symbol: Interval(value, value)})(ex.power(symbol, exponent)).high
 
@@ -39,7 +43,10 @@ class Sizes(Ranges):
         self._directions = Directions()
         self._positive: dict[Node, bool] = {}
         self._facts: dict[Node, dict[Node, Bound]] = {}
-        self._degrees: dict[Node, Any] = {}
+        self._degrees: dict[Node | None, dict[Node, Any]] = {}
+
+    def __call__(self, expression: Expr) -> Interval:
+        return (isinstance(expression, Node) and self.memo.get(expression)) or super().__call__(expression)
 
     def defined(self, expression: Expr) -> bool:
         """Whether it is proved to be defined on all of the box."""
@@ -74,6 +81,7 @@ class Sizes(Ranges):
 
     def _range(self, node: Node) -> Interval:
         found = super()._range(node)
+        spend(8 + 4 * len(node.args))
         if node.op == "mul" and not found.bounded:
             size, left = self._cancel(node)
             if not left:
@@ -98,6 +106,7 @@ class Sizes(Ranges):
             above = [factor for factor in above if factor not in falling]
             below += [(ex.apply("exp", -u.args[0]), a) for u, a in falling]
         for divisor, spare in below:
+            spend(5 * len(above))
             low = self(divisor).low
             for k, (base, exponent) in enumerate(above):
                 if spare and exponent and not (low > 0 and self(base).bounded):
@@ -118,6 +127,7 @@ class Sizes(Ranges):
         facts, low = self._facts[divisor], self(divisor).low
 
         def rule(node: Node) -> Bound:
+            spend(5 + 3 * len(node.args))
             scale, base, shift = self._directions(node)
             if base is not node and base in facts and facts[base][0] is not INF:
                 return _sum([(scale, facts[base]), (shift, (ONE, ZERO))], low)
@@ -144,6 +154,7 @@ class Sizes(Ranges):
         for _ in range(MAX_FACTS):
             if not stack:
                 break
+            spend(3)
             node, size, theta = stack.pop()
             if size is INF or node.constant or (node in facts and facts[node][1] <= theta):
                 continue
@@ -196,7 +207,7 @@ class Sizes(Ranges):
                 return min(SLOW, of(node.args[0]))
             return max(self.degree(u, fixed) for u in inner) if (inner := log_sum_exp(node)) else INF
 
-        known = self._degrees.setdefault(fixed, {})  # type: ignore[arg-type]
+        known = self._degrees.setdefault(fixed, {})
         self(expression)
         return ex.fold(expression, rule, known) if isinstance(expression, Node) else ZERO
 

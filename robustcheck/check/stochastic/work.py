@@ -7,8 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
+
+from flint import fmpq
 
 from robustcheck.errors import Undecided
+from robustcheck.formulas.expression import Expr, Node, walk
+from robustcheck.formulas.reals import Evaluation
 
 MAX_STEPS = 60_000_000
 
@@ -32,12 +37,33 @@ def job() -> Iterator[Job]:
 
 
 def spend(steps: int) -> None:
+    """Raises Undecided if the job cannot afford them. They are then not counted, so cheaper work may go on."""
     if running := _current.get():
-        running.steps += steps
-        if running.steps > MAX_STEPS:
+        if running.steps + steps > MAX_STEPS:
             raise Undecided(f"the model takes too much work (the limit is {MAX_STEPS:,} steps)")
+        running.steps += steps
 
 
 def arithmetic(first: int, second: int) -> int:
     """The steps of one operation on two fractions with these many bits."""
     return 1 + max(first, second) * min(first, second, 100_000) // 2**21
+
+
+def weight(number: Any) -> int:
+    """The steps of one operation on a number."""
+    return arithmetic(bits := number.height_bits(), bits) if isinstance(number, fmpq) else 1
+
+
+def extent(*formulas: Expr) -> int:
+    """The operands in these formulas, with shared parts counted once. Counting them is work too."""
+    spend(count := sum(len(node.args) for node in walk(formulas)))
+    return count
+
+
+class Values(Evaluation):
+    """An `Evaluation` that counts its work."""
+
+    def _value(self, node: Node) -> Expr:
+        found = super()._value(node)
+        spend(len(node.args) * (2 + weight(found)))
+        return found

@@ -7,7 +7,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.errors import InputError, located, shorten
-from robustcheck.formulas.expression import ONE, ZERO
+from robustcheck.formulas.expression import MAX_BITS, ONE, ZERO
 from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import approximate
 from robustcheck.formulas.scope import Scope
@@ -35,8 +35,8 @@ class Numbers:
         self._entries += entries
         if self._entries > MAX_ENTRIES:
             raise InputError(
-                f"the model expands to more than {MAX_ENTRIES:,} entries; write rows as pairs "
-                "[index, probability], or a matrix as formulas with shared sums under [definitions]"
+                f"the model expands to more than {MAX_ENTRIES:,} entries, counting long numbers as several; "
+                "write rows as pairs [index, probability], or a matrix as formulas"
             )
 
     def rational(self, source: Any, place: str) -> fmpq:
@@ -79,6 +79,8 @@ class Numbers:
                 total += value
                 if (bits := total.height_bits()) > 256:
                     self._count(bits // 32)
+                if bits > MAX_BITS:
+                    raise InputError("the sum is too large to hold exactly (the limit is 300,000 digits)")
         if total == ONE:
             return values
         error = abs(total - ONE)

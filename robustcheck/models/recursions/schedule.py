@@ -9,6 +9,7 @@ from flint import fmpq
 from robustcheck.errors import DomainError, InputError, located
 from robustcheck.formulas.compiler import scalar
 from robustcheck.formulas.expression import Expr, Node, variables
+from robustcheck.formulas.intervals import Interval, enclose
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope
 from robustcheck.models.documents import choice
@@ -71,9 +72,17 @@ def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
             raise InputError(f"the step size may depend on n only, not on {others[0]}")
         try:
             for count in range(1, EARLY):
-                Evaluation({counter: fmpq(count)})(step)
+                _require_defined(step, counter, fmpq(count))
         except DomainError as error:
             raise InputError(
                 f"undefined at n = {count} ({error}); n starts at 1, so write n + {count} for n"
             ) from None
     return step
+
+
+def _require_defined(step: Expr, counter: Node, count: fmpq) -> None:
+    """Raises DomainError. An enclosure is cheap, and only an exact value can show that there is none."""
+    try:
+        enclose(step, {counter: Interval(count, count)})
+    except DomainError:
+        Evaluation({counter: count})(step)

@@ -8,7 +8,8 @@ import numpy as np
 from flint import fmpq
 
 from robustcheck.check.recursions.cones import MAX_KINKS, Cone, kinks
-from robustcheck.check.recursions.feedback import Feedback, Form
+from robustcheck.check.recursions.feedback import Feedback
+from robustcheck.check.recursions.forms import Form
 from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from flint import fmpq
 from robustcheck.check.recursions.contraction import pushes
 from robustcheck.check.recursions.feedback import Feedback
 from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.rates import Rates
 from robustcheck.check.stochastic.witness import exact
 from robustcheck.formulas.expression import ONE
 from robustcheck.formulas.intervals import Interval
@@ -25,8 +27,10 @@ INTERIOR_POINT, MAX_PROGRAM = 45, 160  # rows of a matrix inequality
 def weights(field: Field) -> Iterator[Document]:
     """Policy iteration: each push is convex and homogeneous in the weights, so aim its tangent at -1."""
     size, place = len(field), {x: k for k, x in enumerate(field.variables)}
+    if size > MAX_WEIGHTS:
+        return
     supports = [sorted(place[x] for x in field.slopes.support(h) if x in place) for h in field.h]
-    if size > MAX_WEIGHTS or sum(len(support) ** 2 for support in supports) > MAX_PROBES:
+    if sum(len(support) ** 2 for support in supports) > MAX_PROBES:
         return
     # Uneven weights break the ties at which a difference quotient is no tangent.
     current = [ONE + fmpq(int(k), 10**6) for k in np.random.default_rng(0).permutation(size)]
@@ -36,11 +40,11 @@ def weights(field: Field) -> Iterator[Document]:
         for i, support in enumerate(supports):
             for j in support:
                 near = {field.variables[k]: current[k] * (1 + nudge * int(k == j)) for k in (i, *support)}
-                rate, own = (
-                    field.slopes.rates({x: Interval(-w, w) for x, w in near.items()}),
+                rates, own = (
+                    Rates(field.slopes, {x: Interval(-w, w) for x, w in near.items()}),
                     field.variables[i],
                 )
-                push = rate(field.h[i], (own, Interval(near[own], near[own]))).high
+                push = rates.but(own, Interval(near[own], near[own]), field.h[i]).high
                 tangent[i, j] = float((push - base[i]) / (nudge * current[j]))
         try:
             found = np.linalg.solve(tangent, np.diag(tangent))
@@ -57,9 +61,9 @@ def weights(field: Field) -> Iterator[Document]:
 class _Inequality:
     """The matrix inequality of a quadratic certificate, in floats and in natural units."""
 
-    def __init__(self, system: Feedback) -> None:
+    def __init__(self, system: Feedback, balanced: bool = True) -> None:
         self.size, self.width = system.size, system.width
-        self.scale, self.pace = natural_units(system)
+        self.scale, self.pace = natural_units(system) if balanced else (np.ones(self.width), 1.0)
         self.owners = np.array([k for k, forms in enumerate(system.channels) for _ in forms], int)
         self.rows = dense(system.rows, self.width) * self.scale / self.scale[: self.size, None] / self.pace
         forms = dense([form for forms in system.channels for form in forms], self.width)
@@ -83,6 +87,18 @@ class _Inequality:
                 "multipliers": decimals(self.pace * multipliers / self.scale[self.size :] ** 2, digits),
                 "margin": decimals(self.pace * margin / 2 / state.max() ** 2, 2),
             }
+
+
+@np.errstate(all="ignore")
+def by_eigenvectors(system: Feedback) -> list[Document]:
+    """For a linear field, ±|coordinate|² summed in a basis of eigenvectors. It spares loading SciPy."""
+    problem = _Inequality(system, balanced=False)
+    with suppress(np.linalg.LinAlgError):
+        values, vectors = np.linalg.eig(problem.rows)
+        if np.linalg.cond(vectors) < 1e4:
+            inverse = np.linalg.inv(vectors)
+            return list(problem.witnesses((inverse.conj().T / -values.real @ inverse).real, np.zeros(0)))
+    return []
 
 
 def closed_forms(system: Feedback) -> Iterator[Document]:

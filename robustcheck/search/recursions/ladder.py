@@ -35,7 +35,7 @@ def blocks(field: Field) -> list[list[int]]:
 
 def _feedback(field: Field) -> Feedback | None:
     with suppress(Undecided):
-        return Feedback(field)
+        return Feedback(field) if len(field) <= MAX_DENSE else None
     return None
 
 
@@ -43,18 +43,20 @@ def _unit_weights(field: Field) -> Document:
     return {"method": "max-norm", "weights": ["1"] * len(field)}
 
 
-def stability_witness(limit: Field) -> list[Document]:
-    found, refuted = [], False
+def stability_witness(limit: Field) -> tuple[list[Document], bool]:
+    """A method for each block, where one is found, and whether they prove that all are stable."""
+    found, answers = [], list[bool]()
+
+    def check(block: Field, witness: Document) -> None:
+        answers.append(stability.METHODS[witness["method"]](block, witness))
+
     for components in blocks(limit):
-        block, answers = limit.part(components).alone(), list[bool]()
-
-        def check(witness: Document, block: Field = block, answers: list[bool] = answers) -> None:
-            answers.append(stability.METHODS[witness["method"]](block, witness))
-
-        witness = None if refuted else first_accepted(_stability(block), check)
-        refuted |= answers == [False]
+        block = limit.part(components).alone()
+        witness = (
+            None if answers[-1:] == [False] else first_accepted(_stability(block), partial(check, block))
+        )
         found.append({"components": components, "method": None} | (witness or {}))
-    return found
+    return found, len(answers) == len(found) and all(answers)
 
 
 def _stability(field: Field) -> Iterator[Document]:
@@ -73,6 +75,7 @@ def _stability(field: Field) -> Iterator[Document]:
 
     yield from rays.plain_rays(size)
     if system and linear and size <= convergence.MAX_AFFINE:
+        yield from contraction.by_eigenvectors(system)
         yield from contraction.closed_forms(system)
         yield {"method": "eigenvalues"}
     yield from contraction.weights(field)
@@ -126,7 +129,7 @@ def _convergence(field: Field, earlier: dict[Node, Interval]) -> Iterator[Docume
 
     from robustcheck.search.recursions import contraction, numerics
 
-    others = frozenset().union(*map(field.slopes.support, field.h)).intersection(earlier)
+    others = field.support().intersection(earlier)
     function = numerics.as_function(
         field, {x: float(earlier[x].middle) if earlier[x].bounded else 0.0 for x in others}
     )

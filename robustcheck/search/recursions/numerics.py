@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from robustcheck.check.recursions.feedback import Feedback, Form
+from robustcheck.check.recursions.feedback import Feedback
 from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import Form
+from robustcheck.check.stochastic.work import extent, spend
 from robustcheck.formulas.expression import Node
 from robustcheck.formulas.floats import evaluate
 
@@ -15,7 +17,10 @@ Function = Callable[[Any], Any]  # from points in columns to values in columns
 
 
 def as_function(field: Field, others: Mapping[Node, float] | None = None) -> Function:
+    size = extent(*field.h)
+
     def values(points: Any) -> Any:
+        spend(size * (1 + points.shape[1] // 200))
         wide = np.asarray(points, np.longdouble)  # The wider range keeps log(exp(x) + exp(y)) finite.
         found = evaluate(field.h, {**(others or {}), **dict(zip(field.variables, wide, strict=True))})
         return np.array([np.broadcast_to(row, wide.shape[1:]) for row in found], float)

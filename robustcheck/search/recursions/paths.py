@@ -6,12 +6,17 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.recursions.fields import Field
+from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import Expr, Node, variables, walk
+from robustcheck.formulas.intervals import Interval, Ranges
 from robustcheck.formulas.polynomial import affine
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
 
 MAX_FORMULAS, MAX_VARIABLES = 4, 4  # looked at, among the suspects and in each of them
+FAR = fmpq(2) ** 64
+DEEP = 6  # nested products and powers
 Vector = dict[str, str]
 
 
@@ -78,3 +83,33 @@ def growing(model: Recursion, formulas: Sequence[Expr], components: Iterable[int
         yield from suspect.undefined()
         for power, direction in product((0, 1, 8, 64), suspect.directions or [{}]):
             yield suspect.witness("growth", {}, direction, power=power)
+
+
+def exploding(field: Field) -> list[int]:
+    """The components that are modest near 0 and overflow further out, as an iterated polynomial does.
+
+    The rules for slopes and for h∞ would fail on them, and slowly.
+    """
+    depths: dict[Node, int] = {}
+    for node in walk(field.h):
+        depths[node] = (node.op in ("mul", "pow")) + max((depths[u] for u in node.children), default=0)
+    if max(depths.values(), default=0) <= DEEP:
+        return []
+
+    def sizes(at: fmpq) -> list[Interval]:
+        ranges = Ranges(dict.fromkeys(field.variables, Interval(at, at)))
+        return [ranges(h).absolute() for h in field.h]
+
+    try:
+        probes = zip(sizes(FAR**-16), sizes(FAR), sizes(-FAR), strict=True)
+    except DomainError:
+        return []
+    return [k for k, (near, *far) in enumerate(probes) if near.high < FAR and max(far).low > FAR**100]
+
+
+def outwards(model: Recursion, components: list[int], test: str) -> Iterator[Document]:
+    """Paths from the origin for the test "slope" or "limit", which is all that an exploding drift needs."""
+    for suspect in _suspects(model, model.drift, components):
+        for direction in suspect.directions:
+            own = {"phases": [0, 0]} if test == "limit" else {"phase": 0, "in": int(next(iter(direction)))}
+            yield suspect.witness(test, {}, direction, **own)

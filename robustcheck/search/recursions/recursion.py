@@ -7,11 +7,12 @@ from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.recursions import paths as refutations
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.noise import Growth
-from robustcheck.check.recursions.rule import disturbances, scaling_limit, stable_origin
+from robustcheck.check.recursions.rule import disturbances, scaling_limit
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
-from robustcheck.errors import Undecided
+from robustcheck.check.stochastic.work import job
+from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.intervals import INF
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
@@ -20,34 +21,40 @@ from robustcheck.search.recursions.attempts import first_accepted, short
 
 
 def certify(model: Recursion) -> Certificate:
-    field, limit = Field(model.variables, model.drift), None
+    witness = {key: part for key, part in _witness(model).items() if part is not None}
+    return issue("recursion", model, {}, witness)
+
+
+@job()
+def _witness(model: Recursion) -> Document:
+    """A part whose search runs out of work, or meets a number too large to hold, is missing or None."""
+    field, limit, stable = Field(model.variables, model.drift), None, False
     parts = [field.part([k]) for k in range(len(field))]
-    found: Document = {}
-    with suppress(Undecided):
+    found = disturbance_witness(model)
+    too_steep, no_limit = partial(refutations.not_lipschitz, model), partial(refutations.no_limit, model)
+    if wild := paths.exploding(field):
+        found["not_lipschitz"] = first_accepted(paths.outwards(model, wild, "slope"), too_steep)
+        found["no_limit"] = first_accepted(paths.outwards(model, wild, "limit"), no_limit)
+        return found
+    with suppress(Undecided, InputError):
         if (constant := field.lipschitz()) is not INF:
             found["lipschitz"] = short(constant, up=True)
         else:
             steep = (k for k, part in enumerate(parts) if part.lipschitz() is INF)
-            check = partial(refutations.not_lipschitz, model)
-            found["not_lipschitz"] = first_accepted(paths.steep(model, steep), check)
-    with suppress(Undecided):
+            found["not_lipschitz"] = first_accepted(paths.steep(model, steep), too_steep)
+    with suppress(Undecided, InputError):
         if limit := scaling_limit(field):
-            found["stability"] = ladder.stability_witness(limit)
+            found["stability"], stable = ladder.stability_witness(limit)
         else:
             scaling = Scaling(field.slopes.sizes)
             lost = (k for k, part in enumerate(parts) if not part.defined() or scaling(part.h[0]) is None)
-            found["no_limit"] = first_accepted(
-                paths.without_limit(model, lost), partial(refutations.no_limit, model)
-            )
-    witness = {key: value for key, value in found.items() if value is not None} | disturbance_witness(model)
-    if limit and "lipschitz" in witness:
-        first = {"1i": Finding("proved", ""), "1ii": stable_origin(model, limit, witness)}
-        bounded = (
-            conclude(model, first | disturbances(model, witness) | timing(model))["verdict"] == "bounded"
-        )
-        if bounded and (own := ladder.convergence_witness(field, limit)):
-            witness["convergence"] = own
-    return issue("recursion", model, {}, witness)
+            found["no_limit"] = first_accepted(paths.without_limit(model, lost), no_limit)
+    with suppress(Undecided, InputError):
+        if limit and stable and "lipschitz" in found:
+            findings = dict.fromkeys(("1i", "1ii"), Finding("proved", "")) | disturbances(model, found)
+            if conclude(model, findings | timing(model))["verdict"] == "bounded":
+                found["convergence"] = ladder.convergence_witness(field, limit)
+    return found
 
 
 def disturbance_witness(model: Recursion) -> Document:

@@ -7,8 +7,9 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import Certificate
 from robustcheck.check.recursions.contraction import pushes
-from robustcheck.check.recursions.feedback import Feedback, stack
+from robustcheck.check.recursions.feedback import Feedback
 from robustcheck.check.recursions.fields import Field
+from robustcheck.check.recursions.forms import stack
 from robustcheck.check.recursions.rule import scaling_limit
 from robustcheck.check.recursions.stability import METHODS
 from robustcheck.check.stochastic.witness import exact

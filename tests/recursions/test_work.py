@@ -1,0 +1,97 @@
+"""Small models and forged witnesses that ask for huge work end with an answer or a message."""
+
+import pytest
+from helpers import assert_rejected, capped, forged, stored
+
+import robustcheck
+from robustcheck.check.mdps import bellman
+from robustcheck.check.recursions import curves
+from robustcheck.check.stochastic import work
+
+ROW = {"row": "[1/20000 for j in range(20000)]"}
+
+
+def recursion(drift, definitions=None, **own):
+    return {"definitions": definitions or {}, "recursion": {"step": "1/n", "drift": drift} | own}
+
+
+def nested(step, depth, first="x"):
+    return {"f[i]": f"{step.replace('A', 'f[i-1]')} if i else {first}", "deep": f"f[{depth}]"}
+
+
+def process(transitions, rewards, **definitions):
+    return {"definitions": definitions, "mdp": {"transitions": transitions, "rewards": rewards}}
+
+
+CASES = {
+    "iterated polynomial": (recursion({"x": "deep"}, nested("A*(1 + A)", 30)), "FAILS: 1(i)"),
+    "long solution": (
+        recursion({"x[i] for i in range(300)": "1 - 1e9000*x[i] + x[(i + 1) % 300] + i*x[7*i % 300]"}),
+        "BOUNDED",
+    ),
+    "wide quadratic": (
+        recursion({"x[i] for i in range(1000)": "sqrt(q) - x[i]"}, {"q": "sum(v*x[0] for v in x)"}),
+        "too much work",
+    ),
+    "shared row": ({"definitions": ROW, "recursion": {"step": 1, "matrix": "[row for r in row]"}}, "expands"),
+    "shared moves": (process("[[row] for r in row]", [[1]], **ROW), "expands"),
+    "long row": (process([["[[0, 1/(10^9999 + j)] for j in range(2000)]"]], [[1]]), "too large"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_huge_work_is_refused_or_avoided(name):
+    model, expected = CASES[name]
+    assert expected in capped("certify", model)
+
+
+@pytest.mark.parametrize("step", ["3.9*A*(1 - A)", "A*tanh(A)", "A/(1 + A^2) + A*y"])
+def test_a_search_that_runs_out_of_work_is_undecided(monkeypatch, step):
+    monkeypatch.setattr(work, "MAX_STEPS", 100_000)
+    result = robustcheck.certify(recursion({"x": "deep", "y": "-y"}, nested(step, 60)))
+    curves._remembered.cache_clear()
+    assert (result.verdict, result.assumptions["3i"]) == ("undecided", "proved")
+    assert "limit on work" in " ".join(str(result).split())
+    assert robustcheck.verify(stored(result)).claims == result.claims
+
+
+def test_a_remembered_slope_counts_as_much_as_a_new_one():
+    counts = []
+    for _ in range(2):
+        with work.job() as own:
+            curves.slope_range(curves.T / (17 + curves.T**2), curves.EVERYTHING)
+        counts.append(own.steps)
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_forged_witness_buys_no_work():
+    norms = "sum(sqrt(x^2 + k*y^2) for k in range(1, 300))/10^5"
+    plane = robustcheck.certify(recursion({"x": f"-x + {norms}", "y": "-y + x/2"}))
+    block = {"components": [0, 1], "method": "polar", "cells": 4096}
+    assert_rejected(forged(plane, "witness.stability", [block]), "too much work")
+    assert_rejected(forged(plane, "witness.lipschitz", "sum(range(10^6))"), "not a rational")
+    wide = robustcheck.certify(recursion({"x[i] for i in range(500)": "m - x[i]"}, {"m": "sum(x)/1000"}))
+    for method, message in (("eigenvalues", "too large"), ("quadratic", "needs a matrix")):
+        assert_rejected(
+            forged(
+                wide, "witness.stability.0", wide.witness["stability"][0] | {"method": method, "matrix": []}
+            ),
+            message,
+        )
+
+
+def test_past_its_limits_a_process_keeps_its_gain(monkeypatch):
+    tied = process([[[0, 1], [0, 1]], [[1, 0]]], [[1, 1], [0]])
+    assert robustcheck.certify(tied).convergence == "point"
+    monkeypatch.setattr(bellman, "MAX_MOVES", -1)
+    assert (robustcheck.certify(tied).gain, robustcheck.certify(tied).convergence) == ("1/2", "set")
+    monkeypatch.undo()
+    monkeypatch.setattr(work, "MAX_STEPS", 100_000)
+    rewards = [[f"1/(10^999 + {a})" if a else 1 for a in range(100)]]
+    result = robustcheck.certify(process([[[1]] * 100], rewards))
+    assert (result.gain, result.convergence, result.limit) == ("1", "point", None)
+
+
+def test_an_alternating_step_is_refused_by_name():
+    with pytest.raises(robustcheck.InputError, match=r"step.*positive base"):
+        robustcheck.certify(recursion({"x": "-x"}, step="(-1)^n/n"))
