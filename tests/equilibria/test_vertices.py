@@ -166,6 +166,17 @@ def test_a_vertex_held_firm_without_a_gradient_is_not_passed_over(model):
     assert_rejected(forged(result, "witness.argument", "vertices") | {"complete": True}, "not settled")
 
 
+@pytest.mark.parametrize(
+    "payoffs",
+    [
+        {"x": "2*x", "y": "-2*y - sqrt(y - x)"},  # undefined next to (1, 1)
+        {"x": "2*sqrt((x + y)/(2 - x^2)) - x/3", "y": "3*y - sqrt(x + y)"},  # x gains steeply at (0, 0)
+    ],
+)
+def test_a_vertex_without_a_gradient_can_be_ruled_out(payoffs):
+    assert robustcheck.find(robustcheck.game(payoffs, UNIT), robust_only=True).complete
+
+
 def test_the_limit_and_the_budget_return_what_was_found():
     entry = family(20, "q[i]*(10.5 - Q + q[i])")  # Any eleven firms may enter.
     result = robustcheck.find(entry, limit=5)

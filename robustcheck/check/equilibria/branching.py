@@ -17,7 +17,7 @@ from robustcheck.check.equilibria.sums import with_sums
 from robustcheck.check.equilibria.work import Meter, weight
 from robustcheck.errors import DomainError, InputError
 from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, variable, walk
-from robustcheck.formulas.intervals import EVERYTHING, Interval, Ranges, hull
+from robustcheck.formulas.intervals import EVERYTHING, INF, Interval, Ranges, hull
 from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Vector, inner
@@ -204,7 +204,7 @@ class Branching:
             side = EVERYTHING if gains is None else _range(exact, gains[e])
             if side is EVERYTHING and (gains is None or self.may_be_steep):
                 gain = self._gain_on_edge(b, option, e)
-                side = side if gain is None else _range(nearby, gain)
+                side = side if gain is None else _range_past_poles(nearby, gain)
             yield side
 
     def _prune(self, region: _Region) -> bool:
@@ -269,3 +269,19 @@ def _range(ranges: Ranges, gain: Expr) -> Interval:
         return ranges(gain)
     except DomainError:
         return EVERYTHING
+
+
+def _range_past_poles(ranges: Ranges, gain: Expr) -> Interval:
+    """A range of a slope in which the base of a root may touch zero, affine or not.
+
+    Where such a base stays at zero the root adds nothing to the slope. The range covers that too: the base's
+    own slope is a factor of the term, its range then holds zero, and zero times infinity counts as zero.
+    """
+    for node in walk([gain]):
+        if node.op == "pow" and node.data < 0 and node not in ranges.memo:
+            low, high = _range(ranges, node.args[0])
+            if low == 0 < high < INF:
+                ranges.memo[node] = Interval(
+                    _range(Ranges({node.args[0]: Interval(high, high)}), node).low, INF
+                )
+    return _range(ranges, gain)

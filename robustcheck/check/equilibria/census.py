@@ -15,9 +15,9 @@ from robustcheck.check.equilibria.work import Meter, weight
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, walk
-from robustcheck.formulas.reals import Evaluation, compare, sign
-from robustcheck.models.games.action_sets import ActionSet
-from robustcheck.models.games.game import Game, Profile
+from robustcheck.formulas.reals import compare, sign
+from robustcheck.models.games.action_sets import ActionSet, affine_maximum_on
+from robustcheck.models.games.game import Game, Player, Profile
 from robustcheck.models.games.polyhedra import MAX_RAYS, inner, sparse
 from robustcheck.models.games.smoothness import gradient_at
 from robustcheck.models.games.tangents import tangent_cone
@@ -146,7 +146,7 @@ def _in_signs(v: Field, firsts: Sequence[fmpq], lasts: Sequence[fmpq]) -> tuple[
 
 
 def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
-    """File one vertex exactly. Where a payoff is undefined there is no equilibrium."""
+    """File one vertex exactly. Where a payoff is undefined, or next to that, there is no equilibrium."""
     chosen = list(zip(census.blocks, choice, strict=True))
     flat = iter([x for block, k in chosen for x in block.vertices[k]])
     profile = [list(islice(flat, len(player.variables))) for player in game.players]
@@ -157,7 +157,8 @@ def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
             found = gradient_at(player.payoff, player.gradient, value, game.action_sets)
             slopes.update(zip(player.variables, found, strict=True))
         except (InputError, Undecided) as error:
-            if _is_undefined(player.payoff, value):
+            census.meter.spend(census.cost)  # What follows starts from a fresh evaluation.
+            if _is_undefined(game, player, profile):
                 return
             doubt = f"player {player.name}: {error}"
             with suppress(InputError, Undecided):  # Any gradient would have the slopes with the others fixed.
@@ -178,9 +179,14 @@ def _settle(game: Game, census: Census, choice: Sequence[int]) -> None:
         census.robust.append(profile)
 
 
-def _is_undefined(payoff: Expr, value: Evaluation) -> bool:
+def _is_undefined(game: Game, player: Player, profile: Profile) -> bool:
+    """Whether a player's payoff is proved undefined at a profile, or after arbitrarily small moves of their own."""
+    value = game.evaluation(profile)
     try:
-        value(payoff)
+        value(player.payoff)
+        bases = [value.restricted(base, player.variables) for base in list(value.edges)]
+        # An affine base that is zero here and negative somewhere is negative all along the segment between.
+        depths = (affine_maximum_on(-base, game.action_sets) for base in bases)
+        return any(depth is not None and sign(depth) > 0 for depth in depths)
     except (InputError, Undecided) as error:
         return isinstance(error, DomainError)
-    return False
