@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import LogFormatterSciNotation
+from matplotlib.ticker import LogFormatterSciNotation, NullLocator
 
 DPI = {"png": 150, "pdf": 72, "svg": 72}  # at which each format lays out its text
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -33,7 +33,9 @@ def drawn(panels: Sequence[Callable[[Any], object]], size: tuple[float, float], 
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if type(axis.get_major_formatter()) is LogFormatterSciNotation:
             axis.set_major_formatter(_Powers())
-        if type(minor := axis.get_minor_formatter()) is LogFormatterSciNotation:
+        if axis.get_scale() == "log" and max(ends := axis.get_view_interval()) > 100 * min(ends):
+            axis.set_minor_locator(NullLocator())  # Each tick is slow to make, and these have no labels.
+        elif type(minor := axis.get_minor_formatter()) is LogFormatterSciNotation:
             axis.set_minor_formatter(_Powers(labelOnlyBase=minor.labelOnlyBase))
     layout.execute(figure)
     figure.set_layout_engine(None)  # Otherwise saving draws everything twice.
