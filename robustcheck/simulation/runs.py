@@ -115,6 +115,11 @@ class Runs:
         """Which runs did not fail."""
         return self.failed_at == 0
 
+    @property
+    def stretches(self) -> np.ndarray:
+        """The first step of each stretch that `worst` covers."""
+        return np.append(1, self.checkpoints[:-1] + 1)
+
     def _final_statistic(self, statistic: Callable[..., np.ndarray]) -> dict[str, float | None]:
         if not len(kept := self.final[self.finite]):
             return dict.fromkeys(self.names)

@@ -6,15 +6,12 @@ some other route does at its heaviest: it is then the only best reply nowhere in
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from math import lcm
 
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO
-from robustcheck.formulas.intervals import Interval
 from robustcheck.models.networks.atomic import CongestionGame
-from robustcheck.models.networks.costs import cost_at, effort
+from robustcheck.models.networks.costs import in_units, prices
 from robustcheck.models.networks.work import Work
 
 Region = list[tuple[int, ...]]  # the numbers of each player's remaining routes
@@ -51,17 +48,12 @@ def walk_profiles(game: CongestionGame) -> Iterator[tuple[float, list[Sequence[i
 
 class _Pruning:
     def __init__(self, game: CongestionGame) -> None:
-        unit = lcm(*(int(traveller.weight.q) for traveller in game.travellers))
-        self.weights = [int(traveller.weight * unit) for traveller in game.travellers]
+        unit, self.weights = in_units([traveller.weight for traveller in game.travellers])
         self.routes = [list(map(frozenset, traveller.routes)) for traveller in game.travellers]
         self.links = [frozenset().union(*own) for own in self.routes]
         self.sizes = [sum(map(len, own)) for own in self.routes]
-        self.costs, self.unit, self.work = game.costs, unit, Work("going through the players' routes")
-        self.price = cache(self._price)
-
-    def _price(self, link: int, load: int) -> Interval:
-        self.work.spend(effort(self.costs[link]) * (1 + load.bit_length() // 512))
-        return cost_at(self.costs[link], fmpq(load, self.unit))
+        self.size, self.work = len(game.costs), Work("going through the players' routes")
+        self.price = prices(game.costs, unit, self.work)
 
     def _span(self, player: int, options: Sequence[int]) -> tuple[frozenset[int], frozenset[int]]:
         """The links on all of these routes, and those on any."""
@@ -71,7 +63,7 @@ class _Pruning:
     def narrow(self, region: Region) -> Iterator[None]:
         """Drop routes until no more can be dropped, or a player is left with none. Yields now and then."""
         spans = [self._span(player, options) for player, options in enumerate(region)]
-        least, most = [0] * len(self.costs), [0] * len(self.costs)
+        least, most = [0] * self.size, [0] * self.size
 
         def count(player: int, sign: int) -> None:
             for loads, links in zip((least, most), spans[player], strict=True):

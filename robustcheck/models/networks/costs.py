@@ -1,6 +1,8 @@
 """Link costs: formulas in the link's own flow x."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import lcm
 
 from flint import fmpq
 
@@ -32,6 +34,23 @@ def cost_at(cost: Expr, flow: fmpq) -> Interval:
 def effort(cost: Expr) -> int:
     """The steps of work that one evaluation takes."""
     return TERM * sum(len(node.args) for node in walk([cost]))
+
+
+def prices(costs: Sequence[Expr], unit: int, work: Work) -> Callable[[int, int], Interval]:
+    """A link's cost at a load in multiples of 1/unit. Each is worked out, and paid for, once."""
+
+    @cache
+    def price(link: int, load: int) -> Interval:
+        work.spend(effort(costs[link]) * (1 + max(load, unit).bit_length() // 512))
+        return cost_at(costs[link], fmpq(load, unit))
+
+    return price
+
+
+def in_units(weights: Sequence[fmpq]) -> tuple[int, list[int]]:
+    """The weights' common denominator, and each weight times that."""
+    unit = lcm(*(int(weight.q) for weight in weights))
+    return unit, [int(weight * unit) for weight in weights]
 
 
 def _plainly_admissible(cost: Expr) -> bool:

@@ -5,7 +5,7 @@ players shares that work between them, so the formulas stay far smaller than a p
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from math import comb, lcm
+from math import comb
 from typing import Any, NamedTuple, TypeVar
 
 from flint import fmpq
@@ -14,7 +14,7 @@ from robustcheck.errors import InputError
 from robustcheck.formulas.expression import ZERO, Expr, linear
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import Evaluation
-from robustcheck.models.networks.costs import FLOW, MAX_DEGREE, effort
+from robustcheck.models.networks.costs import FLOW, MAX_DEGREE, effort, in_units
 from robustcheck.models.networks.work import Work
 
 T = TypeVar("T")
@@ -31,13 +31,13 @@ def terms(cost: Expr, users: Sequence[User]) -> int:
     """About how many times `expected_costs` averages one coefficient or one tabled value."""
     if (monomials := expand(cost, MAX_DEGREE)) is not None:
         return len(users) * len(users).bit_length() * max(map(len, monomials), default=0)
-    return 2 * len(users) * len(_loads(_in_units(users)[1]))
+    return 2 * len(users) * len(_loads(in_units([user.weight for user in users])[1]))
 
 
 def expected_costs(cost: Expr, users: Sequence[User], work: Work) -> list[Expr]:
     """For each user, the expected cost at its own weight plus the weights of the others who come."""
-    unit, whole = _in_units(users)
-    bits = max(unit, *(user.weight for user in whole)).bit_length()
+    unit, weights = in_units([user.weight for user in users])
+    bits = max(unit, *weights).bit_length()
     if (monomials := expand(cost, MAX_DEGREE)) is not None:
         degree = max(map(len, monomials), default=0)
         # For short numbers, MAX_TERMS bounds the work.
@@ -48,7 +48,7 @@ def expected_costs(cost: Expr, users: Sequence[User], work: Work) -> list[Expr]:
         return [
             linear((user.weight**k, c) for k, c in enumerate(g)) for user, g in zip(users, found, strict=True)
         ]
-    loads = _loads(whole)
+    loads, whole = _loads(weights), [User(w, user.chance) for w, user in zip(weights, users, strict=True)]
     work.spend(len(loads) * effort(cost) * (1 + bits // 512))
     table = {load: Evaluation({FLOW: fmpq(load, unit)})(cost) for load in loads}
     return [g[user.weight] for user, g in zip(whole, _each(table, whole, _averaged_table), strict=True)]
@@ -76,25 +76,19 @@ def _averaged_polynomial(g: list[Expr], others: Sequence[User], _: Sequence[User
 
 def _averaged_table(g: dict[int, Expr], others: Sequence[User], rest: Sequence[User]) -> dict[int, Expr]:
     """g is given by its value at each load that the users yet to be averaged over can make."""
-    needed = [_loads(rest)]
+    needed = [_loads(user.weight for user in rest)]
     for user in reversed(others[1:]):
-        needed.append(_loads([user], needed[-1]))
+        needed.append(_loads([user.weight], needed[-1]))
     for weight, chance in others:
         g = {load: g[load] + chance * (g[load + weight] - g[load]) for load in needed.pop()}
     return g
 
 
-def _in_units(users: Sequence[User]) -> tuple[int, list[User]]:
-    """The weights' common denominator, and the users with their weights times that."""
-    unit = lcm(*(int(user.weight.q) for user in users))
-    return unit, [User(int(weight * unit), chance) for weight, chance in users]
-
-
-def _loads(users: Sequence[User], start: Iterable[int] = (0,)) -> set[int]:
-    """The sums of one of `start` and some users' weights."""
+def _loads(weights: Iterable[int], start: Iterable[int] = (0,)) -> set[int]:
+    """The sums of one of `start` and some of the weights."""
     loads = set(start)
-    for user in users:
-        loads |= {load + user.weight for load in loads}
+    for weight in weights:
+        loads |= {load + weight for load in loads}
         if len(loads) > MAX_LOADS:
             raise InputError(
                 f"the players' weights make more than {MAX_LOADS:,} different loads; "

@@ -11,8 +11,8 @@ from robustcheck.formulas.compiler import Compiled, names_in, scalar
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.reals import to_float
 from robustcheck.formulas.scope import Scope
-from robustcheck.formulas.syntax import literal, normal, parse
-from robustcheck.models.documents import Document, mapping, new_scope, number, rational
+from robustcheck.formulas.syntax import normal, parse
+from robustcheck.models.documents import Document, mapping, new_scope, number
 from robustcheck.models.networks.costs import effort, require_admissible
 from robustcheck.models.networks.graph import Graph, Label
 from robustcheck.models.networks.work import Work
@@ -40,7 +40,7 @@ class Roads:
         self.scope.check_definitions()
         self._numbers: dict[str, int] = {}
         self._labels: list[Label] = []
-        self._literals: dict[str, fmpq | None] = {}
+        self._known: dict[int | str, Expr] = {}
         self._effort = cache(effort)
         self._formulas: dict[tuple[Any, ...], Compiled] = {}
         links = rows(section["links"], f"{place}.links")
@@ -68,18 +68,17 @@ class Roads:
             self._labels.append(label)
         return self._numbers[key]
 
-    def _literal(self, source: Any) -> fmpq | None:
-        """A quick reading of a plain number: a city has a hundred thousand, most of them repeated."""
-        if type(source) is not str:
-            return fmpq(source) if type(source) is int else None
-        if source not in self._literals:
-            self._literals[source] = literal(source)
-        return self._literals[source]
+    def _number(self, source: Any, place: str) -> Expr:
+        """A city has a hundred thousand numbers, most of them repeated."""
+        if type(source) not in (int, str):
+            return number(source, place, self.scope)
+        if source not in self._known:
+            self._known[source] = number(source, place, self.scope)
+        return self._known[source]
 
     def amount(self, source: Any, place: str) -> fmpq:
-        value = self._literal(source)
-        if value is None:
-            value = rational(source, place, self.scope)
+        if not isinstance(value := self._number(source, place), fmpq):
+            raise InputError(f"{place}: expected a rational number, not {shorten(source)}")
         if value < 0:
             raise InputError(f"{place}: {shorten(source)} is negative")
         return value
@@ -89,8 +88,7 @@ class Roads:
         fixed, values = {}, {}
         for key, source in mapping(entry, place).items():
             if key.lower() not in LINK_KEYS:
-                value = self._literal(source)
-                values[normal(key)] = number(source, f"{place}.{key}", self.scope) if value is None else value
+                values[normal(key)] = self._number(source, f"{place}.{key}")
             elif key.lower() in fixed:
                 raise InputError(f"{place}: the key '{key.lower()}' is given twice")
             else:

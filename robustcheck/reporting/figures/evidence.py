@@ -9,6 +9,7 @@ import numpy as np
 from robustcheck.models.documents import Document, real
 from robustcheck.reporting.figures.labels import label, plain
 from robustcheck.reporting.runs import plot_distance, plot_trajectories
+from robustcheck.simulation.games.rates import summed_steps
 from robustcheck.simulation.intervals import clopper_pearson
 from robustcheck.simulation.runs import Runs
 
@@ -100,11 +101,7 @@ def draw_rate(runs: Runs, claims: Document, exponent: float, ax: Any) -> None:
         ax.set(yscale="log", xscale="log" if rate["law"] == "power" else "linear")
     if sloped and rate["law"] in ("geometric", "power") and times[shown][-1] > 2:
         t = np.geomspace(2, times[shown][-1], 200)
-        clock = (
-            ((t - 0.5) ** (1 - exponent) - 0.5 ** (1 - exponent)) / (1 - exponent)
-            if exponent < 1
-            else np.log(2 * t - 1)
-        )
+        clock = summed_steps(t, exponent)
         constant = real(rate["constant"][0]) if rate.get("constant") else None
         logs = -real(rate["exponent"]) * np.log(clock) if "exponent" in rate else -(constant or 0) * clock
         height = np.log(constant) if "exponent" in rate and constant else np.log(median[shown][-1]) - logs[-1]
@@ -134,7 +131,7 @@ def draw_exits(runs: Runs, claims: Document, ax: Any) -> None:
 
 def draw_stragglers(runs: Runs, envelope: Document, ax: Any) -> None:
     """For a guarantee with no region to leave: who is still to stray past the tolerance."""
-    firsts = np.append(1, runs.checkpoints[:-1] + 1)  # of the stretches that `worst` covers
+    firsts = runs.stretches
     later = np.maximum.accumulate(runs.worst[:, ::-1], axis=1)[:, ::-1]
     _draw_share(ax, firsts, (later > real(envelope["tolerance"]) + RESOLVED).sum(axis=0), len(later))
     if envelope["steps"]:

@@ -124,7 +124,7 @@ def _exits(claims: Document, runs: Runs) -> Finding:
 
 def _arrival(envelope: Document, runs: Runs, scene: Scene) -> Finding:
     steps, tolerance = envelope["steps"] and int(envelope["steps"]), real(envelope["tolerance"])
-    firsts = np.append(1, runs.checkpoints[:-1] + 1)  # of the stretches that `worst` covers
+    firsts = runs.stretches
     if not steps or steps > firsts[-1]:
         when = f"from step {steps:,}" if steps else "at no known step"
         return Finding("envelope", INCONCLUSIVE, f"The runs are too short: the tolerance is promised {when}.")

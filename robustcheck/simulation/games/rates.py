@@ -5,6 +5,7 @@ Where distances can be resolved, they must agree too.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from flint import fmpq
@@ -39,16 +40,15 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         )
     exponent, predicted = real(rate["exponent"]) if rate["law"] == "power" else 0.0, real(stated)
     leverage = max(sum(map(abs, z.values())) / pace for z, pace in paces)  # of an error in v on a speed
+    clock = partial(summed_steps, exponent=float(scene.setup.step_exponent))
 
     def fit(first: np.ndarray, since: int) -> tuple[float, float, float]:
         """The constant, its factor from the predicted one in terms of speed, and that factor's error."""
-        gains = (first - np.asarray(runs.final_scores)[kept]) / (
-            _clock(job.steps, scene) - _clock(since, scene)
-        )
+        gains = (first - np.asarray(runs.final_scores)[kept]) / (clock(job.steps) - clock(since))
         speeds = np.array([gains[:, list(z)] @ list(z.values()) / pace for z, pace in paces])
         slowest = speeds[speeds.mean(axis=1).argmin()]
         speed = max(float(slowest.mean()), 1e-100)
-        noise = float(scene.setup.noise * (scene.setup.step_size or 0)) / np.sqrt(_clock(job.steps, scene))
+        noise = float(scene.setup.noise * (scene.setup.step_size or 0)) / np.sqrt(clock(job.steps))
         error = max(float(slowest.std()), 2 * noise * leverage * (len(kept) < 30)) / np.sqrt(len(kept))
         slope, steeper = np.broadcast_to(evaluate([scene.setup.regularizer.slope], {X: SLACKS})[0], 2)
         constant = SLACKS[0] * np.power(-slope / speed, exponent) if exponent else speed / (slope - steeper)
@@ -64,7 +64,7 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
         fitted, factor, error = fit(scene.scores, 1)
         if factor > CLOSE:
             fitted, factor, error = fit_from(job.steps // 8)
-        seen = _from_distances(runs.distance[kept], _clock(runs.checkpoints, scene), exponent, scene)
+        seen = _from_distances(runs.distance[kept], clock(runs.checkpoints), exponent, scene)
         verdict = INCONCLUSIVE
         if factor <= CLOSE and (seen is None or 1 / FAR <= seen / (exponent or predicted) <= FAR):
             verdict = CONSISTENT
@@ -84,9 +84,9 @@ def rate_finding(rate: Document, runs: Runs, scene: Scene, job: Job) -> Finding:
     return Finding("rate", verdict, detail, numbers)
 
 
-def _clock(t: int | np.ndarray, scene: Scene) -> np.ndarray:
-    """About Σ_{τ<t} τ^−q, by the midpoint rule."""
-    rest, end = 1 - float(scene.setup.step_exponent), np.asarray(t, dtype=float) - 0.5
+def summed_steps(t: int | np.ndarray, exponent: float) -> np.ndarray:
+    """About Σ_{τ<t} τ^−exponent, by the midpoint rule."""
+    rest, end = 1 - exponent, np.asarray(t, dtype=float) - 0.5
     return (end**rest - 0.5**rest) / rest if rest else np.log(2 * end)
 
 
