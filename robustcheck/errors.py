@@ -45,7 +45,10 @@ def shorten(text: object, limit: int = 60) -> str:
 
 def printable(line: str) -> str:
     """A line without control characters: text from a file must not send escape sequences to a terminal."""
-    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
+    joiners = "\u200c\u200d"  # They are part of the spelling in Persian, Indic scripts and emoji.
+    return (
+        line if line.isprintable() else "".join(c if c.isprintable() or c in joiners else " " for c in line)
+    )
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:

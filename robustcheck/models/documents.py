@@ -7,6 +7,7 @@ exact. Where order matters, a stored document uses a list, because JSON tools ma
 import numbers
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Protocol
@@ -42,9 +43,11 @@ def parse_toml(text: str) -> Document:
         raise
     except ValueError as error:
         message, place = shorten(error, 200), re.search(r"at line (\d+)", str(error))
-        if place:
-            message += f" in {shorten(text.split(chr(10))[int(place[1]) - 1])!r}"
-        if "after a statement" in message:
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        message += f" in {shorten(line)!r}" * bool(place)
+        if pasted := re.search("[\u00a0\u202f“”‘’−]", re.sub('"[^"]*"', "", line)):
+            message += f"; outside plain quotes, retype the {unicodedata.name(pasted[0]).lower()}"
+        elif "after a statement" in message:
             message += '; a formula or fraction goes in quotes, as in "1/3", and decimals take a point'
         raise InputError(f"not valid TOML: {message}") from None
 

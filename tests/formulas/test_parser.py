@@ -11,6 +11,7 @@ from robustcheck.formulas.expression import variable
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope
+from robustcheck.models.documents import parse_toml
 
 
 def read(text, **parameters):
@@ -159,3 +160,12 @@ def test_any_text_is_read_or_refused(text):
         assert str(error)
     else:
         assert to_text(expression)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("a =\u00a01", "no-break space"), ("a = “x”", "left double quotation mark"), ("a = −1", "minus sign")],
+)
+def test_pasted_characters_that_break_toml_are_named(line, cause):
+    with pytest.raises(InputError, match=f"line 2.*retype the {cause}"):
+        parse_toml(f"[parameters]\n{line}\n")
