@@ -86,7 +86,7 @@ def test_past_its_limits_a_process_keeps_its_gain(monkeypatch):
     monkeypatch.setattr(bellman, "MAX_MOVES", -1)
     assert (robustcheck.certify(tied).gain, robustcheck.certify(tied).convergence) == ("1/2", "set")
     monkeypatch.undo()
-    monkeypatch.setattr(work, "MAX_STEPS", 100_000)
+    monkeypatch.setattr(work, "MAX_STEPS", 20_000)
     rewards = [[f"1/(10^999 + {a})" if a else 1 for a in range(100)]]
     result = robustcheck.certify(process([[[1]] * 100], rewards))
     assert (result.gain, result.convergence, result.limit) == ("1", "point", None)

@@ -63,6 +63,7 @@ class _Inequality:
 
     def __init__(self, system: Feedback, balanced: bool = True) -> None:
         self.size, self.width = system.size, system.width
+        self.scale: Any
         self.scale, self.pace = natural_units(system) if balanced else (np.ones(self.width), 1.0)
         self.owners = np.array([k for k, forms in enumerate(system.channels) for _ in forms], int)
         self.rows = dense(system.rows, self.width) * self.scale / self.scale[: self.size, None] / self.pace
