@@ -112,3 +112,24 @@ def test_an_ellipse_with_any_axes():
     model = one_player("x - y", [*CORNER, "x^2/A^2 + y^2/B^2 <= 1"], {"x": "A", "y": 0}, A=1, B=2)
     result = robustcheck.region(model, {"A": POSITIVE, "B": POSITIVE})
     assert (result.formula, result.margin.exact) == ("1", "1")
+
+
+def test_a_bound_that_follows_from_a_turning_budget():
+    sides = ["0 <= x <= w/p", "y >= 0", "p*x + y <= w"]
+    model = one_player("u*x + y", sides, {"x": 3, "y": 0}, u=5, p=2, w=6)
+    result = robustcheck.region(model, dict.fromkeys("upw", POSITIVE))
+    assert (result.assumptions, result.region) == ([], ["u > p"])
+    assert robustcheck.breaks(model).breaking_points["p"]["up"]["until"] == "5"
+
+
+def test_a_turning_side_is_left_out_only_while_it_follows_from_the_others():
+    model = one_player("-x - c*y", [*SQUARE, "x + t*y >= 0"], ORIGIN, t=1, c=-1)
+    result = robustcheck.region(model, {"t": (-2, 2)})
+    assert (result.assumptions, result.region) == (["t >= 0"], None)
+    assert robustcheck.certify(model, parameters={"t": -2}).verdict == "robust"
+
+
+def test_a_turning_apex_with_four_faces_is_undecided():
+    sides = ["t*x <= z", "-x <= z", "-z <= y <= z", "z <= 1", "-9 <= x <= 9"]
+    with pytest.raises(Undecided, match="not independent"):
+        robustcheck.region(one_player("-z", sides, {"x": 0, "y": 0, "z": 0}, t=1), {"t": (1, 2)})

@@ -7,7 +7,7 @@ along every ray z is positive.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import takewhile
+from itertools import combinations, islice, takewhile
 
 from flint import fmpq
 
@@ -23,6 +23,8 @@ from robustcheck.formulas.reals import sign
 from robustcheck.models.games.polyhedra import Row, Vector, generators, inner
 from robustcheck.models.games.reader import Statement
 from robustcheck.models.parametric.family import Family
+
+MAX_CHOICES = 100  # of independent constraints among more that bind
 
 
 def dual_basis(normals: Sequence[Vector], size: int, at: Formulas) -> tuple[list[Vector], dict[int, Vector]]:
@@ -44,6 +46,22 @@ def dual_basis(normals: Sequence[Vector], size: int, at: Formulas) -> tuple[list
             lines = [level(line, normal, ray) for line in lines]
             rays = {k: level(other, normal, ray) for k, other in rays.items()} | {index: ray}
     return lines, rays
+
+
+def _implying(rows: list[Row], count: int, size: int, at: Formulas) -> list[Row] | None:
+    """`count` independent rows with the same cone as all of them: the others are assumed to hold on its rays."""
+    for places in islice(combinations(range(len(rows)), count), MAX_CHOICES):
+        kept, others = [rows[k] for k in places], [row for k, row in enumerate(rows) if k not in places]
+        lines, rays = dual_basis([row.normal for row in kept], size, Formulas({}, at.reference.memo))
+        moves = [ray for k, ray in rays.items() if not kept[k].equality]
+        slopes = [simplified(inner(move, row.normal)) for row in others for move in moves]
+        level = all(vanishes(inner(line, row.normal)) for row in others for line in lines)
+        usable = len(rays) == count and level and not any(row.equality for row in others)
+        if usable and all(at.leaning(slope) > 0 for slope in slopes):
+            for slope in slopes:
+                at.assume(slope, strict=False)
+            return kept
+    return None
 
 
 def _cleared(ray: Vector, at: Formulas) -> Vector:
@@ -117,8 +135,10 @@ class Conditions:
             if found := self._cones[key]:
                 return found
             raise Undecided(f"the tangent cone of {player.name} has too many edges to list")
-        # Independent normals qualify the constraints, so the linearised cone is the tangent cone.
+        # Linear constraints, or independent normals, make the linearised cone the tangent cone.
         lines, rays = dual_basis([row.normal for row in rows], len(own), at)
+        if len(rays) < len(rows) and straight and (kept := _implying(rows, len(rays), len(own), at)):
+            rows, (lines, rays) = kept, dual_basis([row.normal for row in kept], len(own), at)
         if len(rays) < len(rows):
             raise Undecided(
                 f"the constraints that bind {player.name} are not independent, and they curve or turn with "
