@@ -1,5 +1,7 @@
 """Certificates of random networks against methods that list every route."""
 
+import subprocess
+import sys
 from fractions import Fraction
 
 import networkx as nx
@@ -185,3 +187,9 @@ def test_dense_and_sparse_route_matrices_decide_alike(cities, seed, monkeypatch)
     monkeypatch.setattr("robustcheck.search.networks.shortest.FEW_LINKS", 0)
     sparse = robustcheck.certify(model)
     assert [pair["verdict"] for pair in sparse.pairs] == [pair["verdict"] for pair in dense.pairs]
+
+
+def test_a_small_network_is_solved_drawn_and_simulated_without_scipy(tmp_path):
+    script = "import sys, robustcheck as r; r.tables('pigou', sys.argv[1]); r.simulate('pigou'); r.simulate('cournot')"
+    script += "; print(sorted({'scipy', 'networkx'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == "[]"

@@ -1,7 +1,7 @@
 """Small networks that ask for huge work end with a message, and long but honest ones with an answer."""
 
 import pytest
-from helpers import capped
+from helpers import capped, forged
 
 import robustcheck
 from robustcheck.check.networks.splits import may_sum_to
@@ -81,3 +81,10 @@ def test_long_sums_of_demands_count_for_more():
     assert not may_sum_to(short, 2402, 2402)
     assert not may_sum_to([amount << 6000 for amount in short], 2402 << 6000, 2402 << 6000)
     assert may_sum_to([1, *[4 << 6000] * 1200], 2402 << 6000, 2402 << 6000)
+
+
+def test_each_split_is_paid_for(monkeypatch):
+    result = robustcheck.certify(network([(a, b, 1) for a, b, _ in ROAD], [[k, 40, 1] for k in range(40)]))
+    monkeypatch.setattr(work, "MAX_STEPS", 20_000)
+    with pytest.raises(robustcheck.InvalidCertificate, match="testing the splits takes too much work"):
+        robustcheck.verify(forged(result, "witness.splits", list(range(16))))

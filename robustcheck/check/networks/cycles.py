@@ -28,10 +28,11 @@ class Cycles:
 
     def __init__(self, enclosure: Enclosure) -> None:
         self.enclosure, self.network, self.work = enclosure, enclosure.network, Work("proving the ties")
-        self.closing = {origin: self._closing(origin) for origin in self.network.origins}
+        self.closing = dict[int, list[int]]()
         distinct, length = dict[Cycle, None](), 0
-        for origin, links in self.closing.items():
-            for cycle in self.closed_by(origin, links):
+        for origin in self.network.origins:
+            self.closing[origin] = self._closing(origin)
+            for cycle in self.closed_by(origin, self.closing[origin]):
                 if cycle not in distinct:
                     distinct[cycle], length = None, length + sum(map(len, cycle))
                     require(length <= MAX_LENGTH, "too many cycles may be tied")

@@ -18,6 +18,7 @@ from robustcheck.check.networks.ties import tied_pairs
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.documents import Document, table
 from robustcheck.models.networks.network import Network
+from robustcheck.models.networks.work import Work
 
 WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "ties", "splits")
 _REASONS = {
@@ -65,7 +66,8 @@ def _splits(links: Any, enclosure: Enclosure) -> list[Document]:
     require(
         isinstance(links, list) and len(links) <= MAX_SPLITS, f"expected at most {MAX_SPLITS} split links"
     )
-    found = []
+    network, found = enclosure.network, []
+    Work("testing the splits").spend(len(links) * len(network.origins) * 2 * len(network.graph.nodes))
     for link in links:
         pairs = splitting_pairs(enclosure, index(link, len(enclosure.bounds)))
         require(pairs, f"the flow on link {link} may be a sum of whole demands")
