@@ -12,7 +12,7 @@ import robustcheck
 from robustcheck import InputError
 from robustcheck.api.sweeping import cells
 from robustcheck.formulas import derivative, syntax
-from robustcheck.simulation.engine import compiler
+from robustcheck.kernels import compiler
 
 CONE = ["sqrt(x^2 + y^2) <= z", "z <= 1"]
 
