@@ -1,14 +1,15 @@
 """Recognises affine and quadratic expressions. Coefficients are exact numbers, rational or not."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
 
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, fold
 from robustcheck.formulas.reals import Evaluation
 
 MAX_PRODUCTS = 1_000_000  # of two monomials, in one multiplication
+MAX_STURM = 10**9  # a polynomial's degree cubed, times the bits of its coefficients
 Monomial = tuple[Node, ...]  # variables, sorted by name; () is the constant term
 Polynomial = dict[Monomial, Expr]
 
@@ -110,7 +111,23 @@ def never_positive(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:
         crossing *= factor if count % 2 else 1
     for end, factor in ((low, fmpq_poly([-low, 1])), (high, fmpq_poly([high, -1]))):
         crossing = crossing if crossing(end) else crossing // factor
-    with ctx.workprec(256):
-        found: list[Any] = crossing.complex_roots()  # (ball, multiplicity) pairs
-        roots = [root.real for root, _ in found if 0 in root.imag]
-        return crossing(low) <= 0 and all(root < arb(low) or root > arb(high) for root in roots)
+    bits = max(crossing.numer().height_bits(), crossing.denom().bit_length())
+    bits += max(low.height_bits(), high.height_bits())
+    return (
+        crossing(low) <= 0
+        and crossing.degree() ** 3 * bits <= MAX_STURM
+        and not _has_root(crossing, low, high)
+    )
+
+
+def _has_root(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:
+    """Sturm's test, for a polynomial that is not zero at either end. Unlike isolation, close roots cost it nothing."""
+    chain = [polynomial, polynomial.derivative()]
+    while chain[-1].degree() > 0 and (rest := chain[-2] % chain[-1]):
+        chain.append(rest / -abs(rest.leading_coefficient()))
+
+    def changes(at: fmpq) -> int:
+        signs = [value > 0 for part in chain if (value := part(at))]
+        return sum(a != b for a, b in pairwise(signs))
+
+    return changes(low) != changes(high)

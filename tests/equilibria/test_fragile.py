@@ -237,3 +237,10 @@ def test_a_solution_beyond_a_flat_stretch():
     payoffs = {x: f"(1 - exp(-{x}/(0.1 + {y}/10)))^4/{x}" for x, y in ("xy", "yx")}
     (entry,) = robustcheck.find(robustcheck.game(payoffs, ["0.01 <= x <= 10", "0.01 <= y <= 10"])).equilibria
     assert (entry.nash, round(float(Fraction(entry["point"]["x"])), 4)) == ("global", 0.3049)
+
+
+def test_the_nash_status_of_enclosed_points():
+    """x³ − 6x has a local peak at −√2, which x = 3 beats, and a trough at √2."""
+    entries = robustcheck.find(robustcheck.game({"x": "x^3 - 6*x"}, ["-3 <= x <= 3"])).equilibria
+    enclosed = {round(float(Fraction(e["point"]["x"])), 3): e.nash for e in entries if "radius" in e.claims}
+    assert enclosed == {-1.414: "local", 1.414: "no"}

@@ -107,8 +107,10 @@ def test_games_over_polytopes(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_array_walk_reaches_every_corner_when_it_must_round(seed):
+def test_the_array_walk_reaches_every_corner_when_it_must_round(seed, monkeypatch):
     """Each slope is within 1e-30 of a whole number, so rounding the wrong way would lose corners."""
+    if seed % 2:  # Small batches are split and joined.
+        monkeypatch.setattr("robustcheck.check.equilibria.corners.BATCH_ENTRIES", 66)
     draw, n = random.Random(seed), 11
     m = [[draw.randint(-2, 2) for _ in range(n)] for _ in range(n)]
     m = np.array([[m[max(i, j)][min(i, j)] for j in range(n)] for i in range(n)])

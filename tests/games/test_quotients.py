@@ -1,11 +1,13 @@
 """Global best replies that only a `thorough` witness proves."""
 
+import itertools
 import random
 from fractions import Fraction
 
 import pytest
-from flint import fmpq
-from helpers import assert_rejected, forged, stored
+import sympy
+from flint import fmpq, fmpq_poly
+from helpers import assert_rejected, capped, forged, stored
 
 import robustcheck
 from robustcheck.check.certificate import issue
@@ -13,6 +15,7 @@ from robustcheck.check.games.quotients import quotient_never_positive
 from robustcheck.errors import InvalidCertificate
 from robustcheck.formulas.expression import variable
 from robustcheck.formulas.intervals import Interval
+from robustcheck.formulas.polynomial import never_positive
 
 
 def contest(r, prizes=(10, 10)):
@@ -59,3 +62,18 @@ def test_signs_against_a_grid(seed):
     grid = (Fraction(k, 97) for k in range(-194, 195))
     expected = all(function(t) <= 0 for t in grid if t != b)
     assert quotient_never_positive(function(x), Interval(fmpq(-2), fmpq(2))) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_polynomial_signs_against_sympy(seed):
+    draw, t = random.Random(seed), sympy.Symbol("t")
+    factors = [draw.randint(1, 2) * t**2 + draw.randint(-3, 3) * t + draw.randint(-1, 4) for _ in range(2)]
+    whole = sympy.Poly(-(factors[0] ** draw.randint(1, 2)) * factors[1] * (t + 1) ** draw.randint(0, 1), t)
+    cuts = sorted({-1, 1, *(root for root in whole.real_roots() if -1 < root < 1)}, key=float)
+    expected = all(whole.eval(float(a + b) / 2) < 0 for a, b in itertools.pairwise(cuts))
+    assert never_positive(fmpq_poly(list(map(int, whole.all_coeffs()[::-1]))), fmpq(-1), fmpq(1)) == expected
+
+
+def test_roots_that_nearly_coincide_cost_no_time():
+    player = {"variables": ["x"], "constraints": ["0 <= x <= 1"], "payoff": "x*(x^39 - 2*(10^600*x - 1)^2)"}
+    assert "local" in capped("certify", {"players": {"p": player}}, "x=0")

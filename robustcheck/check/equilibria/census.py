@@ -63,7 +63,7 @@ def census_of(game: Game) -> Census:
 
 
 def advance(game: Game, census: Census) -> Iterator[float]:
-    """Go on with the walk, and yield the share done after each step. Raises TooMuchWork past the limit."""
+    """Go on with the walk, and yield the share done after each step. Raises Undecided past the limit."""
     while True:
         census.running = True
         census.meter.spend(STEP)

@@ -13,7 +13,7 @@ GAPS = {
     "curved": "An action set is curved: its corners and apexes were searched numerically, and some may be missed.",
     "vertices": "An action set has too many vertices to go through.",
     "work": "Going through the vertices takes more work than a certificate may ask of its checker.",
-    "numbers": "A number at a vertex is too large to hold exactly, or its sign could not be decided.",
+    "numbers": "A number at a vertex is too large to hold exactly.",
     "doubt": "At some vertex that could not be ruled out, a payoff has a kink, an infinite slope or too long a "
     "number, or a sign could not be decided; `robustcheck certify --at` there gives the cause.",
     "kink": "A payoff has a kink, at which a point may be held firm without being a vertex. The theory needs a "

@@ -16,10 +16,6 @@ MAX_HELD = 50_000_000  # entries in memory at one time, each of about 50 bytes
 deadline = ContextVar("deadline", default=math.inf)
 
 
-class TooMuchWork(Undecided):
-    """A count has passed its limit."""
-
-
 class OutOfTime(Exception):
     """A search has passed its deadline."""
 
@@ -45,7 +41,7 @@ class Meter:
     def spend(self, work: int, held: int = 0) -> None:
         self.work, self.held = self.work + work, self.held + held
         if self.work > MAX_WORK or self.held > MAX_HELD:
-            raise TooMuchWork("the proof takes more work than the limit allows")
+            raise Undecided("the proof takes more work than the limit allows")
         check_deadline()
 
     def size(self, nodes: Iterable[Node]) -> int:

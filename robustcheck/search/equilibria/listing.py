@@ -16,8 +16,9 @@ from robustcheck.check.equilibria.entry import read_profile
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
-from robustcheck.check.equilibria.work import OutOfTime, TooMuchWork, deadline
+from robustcheck.check.equilibria.work import OutOfTime, deadline
 from robustcheck.check.games.point import located_at
+from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.search.equilibria.bimatrix import nash_pieces
 from robustcheck.search.equilibria.fragile import Collection, only_equilibrium
@@ -189,10 +190,10 @@ def _vertices(job: Job) -> None:
                     job.progress(done)
                 if not job.go_on(len(census.robust) - 1, share=0.9):
                     break
-    except TooMuchWork:
-        job.gap("work")
     except TooManyVertices:
         job.gap("vertices")
+    except Undecided:
+        job.gap("work")
     except FAILURES:
         job.gap("numbers")
     if census is None:
