@@ -101,26 +101,28 @@ def verify(stored: Any) -> Certificate:
         raise InvalidCertificate(
             f"the model, question or witness is malformed ({shorten(repr(error))})"
         ) from None
-    _match({key: value for key, value in stored.items() if key not in ENVELOPE}, certificate.claims, "")
+    claimed = {key: value for key, value in stored.items() if key not in ENVELOPE}
+    if fault := _difference(claimed, certificate.claims):
+        raise InvalidCertificate(fault.lstrip("."))
     return certificate
 
 
-def _match(stored: Any, derived: Any, place: str) -> None:
+def _difference(stored: Any, derived: Any) -> str | None:
+    """The place where the stored claims first differ from the derived ones, and how."""
     if isinstance(stored, dict) and isinstance(derived, dict):
-        for key in dict.fromkeys([*derived, *stored]):
-            if key != NOTE:
-                field = f"{place}.{shorten(key)}".lstrip(".")
-                require(key in stored, f"the claim {field} is missing")
-                require(key in derived, f"the claim {field} does not follow")
-                _match(stored[key], derived[key], field)
+        for key in derived | stored:
+            if key == NOTE:
+                continue
+            if key not in stored or key not in derived:
+                return f".{shorten(key)} {'does not follow' if key in stored else 'is missing'}"
+            if fault := _difference(stored[key], derived[key]):
+                return f".{shorten(key)}{fault}"
     elif isinstance(stored, list) and isinstance(derived, list):
-        require(
-            len(stored) == len(derived),
-            f"{place} has {len(stored)} entries, the checker finds {len(derived)}",
-        )
+        if len(stored) != len(derived):
+            return f" has {len(stored)} entries, the checker finds {len(derived)}"
         for index, pair in enumerate(zip(stored, derived, strict=True)):
-            _match(*pair, f"{place}[{index}]")
+            if fault := _difference(*pair):
+                return f"[{index}]{fault}"
     elif type(stored) is not type(derived) or stored != derived:
-        raise InvalidCertificate(
-            f"{place} is stated as {shorten(stored)}, the checker finds {shorten(derived)}"
-        )
+        return f" is stated as {shorten(stored)}, the checker finds {shorten(derived)}"
+    return None

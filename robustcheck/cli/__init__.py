@@ -1,5 +1,6 @@
 """The command line: a thin layer over the public functions, which owns the exit statuses."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -55,4 +56,7 @@ def program() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    program(prog_name="robustcheck")
+    try:
+        program(prog_name="robustcheck")
+    finally:
+        gc.freeze()  # The process is ending, and a last collection could take a tenth of a second.
