@@ -12,12 +12,11 @@ from robustcheck.check.equilibria import monotone
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.stochastic.work import job
+from robustcheck.check.work import job
 from robustcheck.models.documents import Document, table
 from robustcheck.models.recursions.learner import read_learner
 
 
-@job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(model.kind in ("game", "finite"), "the model is not a game")
     witness = table(witness, "witness", optional=("lipschitz", "modulus", "equilibria"))
@@ -41,7 +40,8 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
         require(proved is not None and proved <= lipschitz, "the Lipschitz constant is not proved")
     if equilibrium is None and any(player.actions.shape == "curved" for player in game.players):
         findings["1i"] = Finding("undecided", "a curved action set is not proved to hold a point")
-    claims = conclude(learner, findings | timing(learner))
+    with job():
+        claims = conclude(learner, findings | timing(learner))
     bounded = claims["verdict"] == "bounded"
     converges = bounded and modulus is not None
     return claims | {

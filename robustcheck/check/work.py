@@ -51,6 +51,10 @@ def spend(steps: int) -> None:
             raise Undecided(f"the formulas take too much work (the limit is {MAX_STEPS:,} steps)")
 
 
+def spent() -> int:
+    return running.steps if (running := _current.get()) else 0
+
+
 def remembered(function: Callable[..., T]) -> Callable[..., T]:
     """Within a job, call it once for the same arguments. Its results must not be changed."""
 

@@ -4,9 +4,8 @@ import pytest
 from helpers import assert_rejected, capped, forged, stored
 
 import robustcheck
+from robustcheck.check import work
 from robustcheck.check.mdps import bellman
-from robustcheck.check.recursions import curves
-from robustcheck.check.stochastic import work
 
 ROW = {"row": "[1/20000 for j in range(20000)]"}
 
@@ -49,19 +48,15 @@ def test_huge_work_is_refused_or_avoided(name):
 def test_a_search_that_runs_out_of_work_is_undecided(monkeypatch, step):
     monkeypatch.setattr(work, "MAX_STEPS", 100_000)
     result = robustcheck.certify(recursion({"x": "deep", "y": "-y"}, nested(step, 60)))
-    curves._remembered.cache_clear()
     assert (result.verdict, result.assumptions["3i"]) == ("undecided", "proved")
     assert "limit on work" in " ".join(str(result).split())
     assert robustcheck.verify(stored(result)).claims == result.claims
 
 
-def test_a_remembered_slope_counts_as_much_as_a_new_one():
-    counts = []
-    for _ in range(2):
-        with work.job() as own:
-            curves.slope_range(curves.T / (17 + curves.T**2), curves.EVERYTHING)
-        counts.append(own.steps)
-    assert counts[0] == counts[1] > 0
+def test_no_finding_depends_on_the_count(monkeypatch):
+    monkeypatch.setattr(work, "MAX_STEPS", 5000)
+    with pytest.raises(robustcheck.Undecided, match="too much work"):
+        robustcheck.certify(recursion({"x": "-x"}, nested("sin(A)", 40, "1/n"), step="deep"))
 
 
 def test_a_forged_witness_buys_no_work():

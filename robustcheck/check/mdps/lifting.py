@@ -1,7 +1,7 @@
 """Solves a large sparse integer system exactly, by long division in which floats guess each digit.
 
 Nothing rests on this file: `Bellman` draws sound conclusions from any values. It is here because a certificate
-names a policy, not its values, which can fill megabytes. FLINT's solver is ten times slower on these systems.
+names a policy, not its values, which can fill megabytes. FLINT's solver is up to ten times slower here.
 """
 
 from collections.abc import Mapping, Sequence

@@ -15,7 +15,7 @@ from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.graphs import strong_classes
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import stated
-from robustcheck.check.stochastic.work import job
+from robustcheck.check.work import job
 from robustcheck.errors import Undecided, shorten
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr

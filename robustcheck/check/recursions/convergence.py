@@ -13,10 +13,11 @@ from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
 from robustcheck.check.recursions.feedback import linear_part
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.forms import length, positive
+from robustcheck.check.stochastic.costs import arithmetic
 from robustcheck.check.stochastic.shapes import same
 from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.check.stochastic.witness import exact, stated, vector
-from robustcheck.check.stochastic.work import arithmetic, spend
+from robustcheck.check.work import MAX_STEPS, spend, spent
 from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
 from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
 from robustcheck.formulas.matrices import to_flint
@@ -45,10 +46,10 @@ def _affine(field: Field, earlier: Box, witness: Document) -> list[Interval]:
         return [EVERYTHING] * size
     slack = max(value.high - value.middle for value in values)
     bits = sum(length(to_flint([row])) for row in matrix.tolist())  # of the determinant, roughly
-    spend(
-        size * bits * (64 * size + bits) // 2_000_000
-        + size ** (2 if slack else 1) * arithmetic(bits, bits) // 4
-    )
+    lifting, fractions = size * bits * (64 * size + bits) // 2_000_000, size**2 if slack else size
+    steps = lifting + fractions * arithmetic(bits, bits) // 2
+    require(spent() + steps <= MAX_STEPS, "the numbers are too long for an exact solution")
+    spend(steps)
     centre = matrix.solve(to_flint([[-value.middle] for value in values])).entries()
     radii = [slack * sum(map(abs, row), ZERO) for row in matrix.inv().tolist()] if slack else [ZERO] * size
     return _around(centre, radii)

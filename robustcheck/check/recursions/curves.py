@@ -8,8 +8,8 @@ from flint import fmpq
 
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes
-from robustcheck.check.stochastic.work import MAX_STEPS, job, spend
-from robustcheck.errors import DomainError, Undecided
+from robustcheck.check.work import spend, spent
+from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ZERO, Expr, Node
@@ -17,26 +17,18 @@ from robustcheck.formulas.intervals import EVERYTHING, INF, NEG_INF, Interval, h
 from robustcheck.formulas.polynomial import affine
 
 FAR = fmpq(2**27)  # beyond the last cut
-FAILURE = 4  # times that the steps of a failed attempt count, so that a hopeless formula ends soon
+PENALTY = 2  # A failed attempt counts this many times more, so that a hopeless formula ends soon.
 STILL = Interval(ZERO, ZERO)
 MAX_CUTS, CUT_WORK = 120, 12_000  # cuts, and cuts × nodes
 
 
+@lru_cache(maxsize=1024)
 def slope_range(function: Expr, domain: Interval) -> Interval:
     """The slopes of a formula in T between any two points of `domain`; unbounded if none are proved."""
-    slopes, steps = _remembered(function, domain)
-    spend(steps)  # also when it was remembered, so that no count depends on earlier jobs
+    before = spent()
+    slopes = _slopes(function, domain) if isinstance(function, Node) else STILL
+    spend(0 if slopes.bounded else PENALTY * (spent() - before))
     return slopes
-
-
-@lru_cache(maxsize=1024)
-def _remembered(function: Expr, domain: Interval) -> tuple[Interval, int]:
-    with job() as own:
-        try:
-            slopes = _slopes(function, domain) if isinstance(function, Node) else STILL
-        except Undecided:
-            return EVERYTHING, MAX_STEPS
-    return slopes, own.steps * (1 if slopes.bounded else FAILURE)
 
 
 def _uncancelled(function: Node) -> Expr:

@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
 from robustcheck.check.stochastic.witness import vector
-from robustcheck.check.stochastic.work import spend, weight
+from robustcheck.check.work import spend, weight
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.matrices import is_positive_semidefinite
 

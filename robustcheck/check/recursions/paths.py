@@ -12,9 +12,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import CONSTANT, T, germ, order
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.stochastic.work import Values, extent, spend
+from robustcheck.check.work import CountedEvaluation, spend
 from robustcheck.errors import DomainError, InvalidCertificate, shorten
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables, walk
@@ -59,7 +60,7 @@ class Path:
     def undefined(self) -> str:
         """u^v is held as exp(v log u), yet 0^√2 and (-1)^n have values. So such a logarithm refutes nothing."""
         value, exponents = (
-            Values(self.point(ZERO)),
+            CountedEvaluation(self.point(ZERO)),
             [u.args[0] for u in walk([self.formula]) if u.op == "exp"],
         )
         for logarithm in (u for u in walk(exponents) if u.op == "log"):
@@ -81,7 +82,7 @@ def not_lipschitz(model: Recursion, witness: Document) -> str:
     if path.test == "undefined":
         return f"the drift {path.undefined()}"
     if path.test == "cusp":
-        quotient = T * (path.at(1 / T) - Values(path.point(ZERO))(path.formula))
+        quotient = T * (path.at(1 / T) - CountedEvaluation(path.point(ZERO))(path.formula))
         require(germ(quotient).exceeds(CONSTANT), "the difference quotient is not proved unbounded")
         return f"the drift of {path.name} is infinitely steep at {path.where(ZERO)}"
     require(path.test == "slope", "unknown test")

@@ -10,7 +10,8 @@ from flint import fmpq
 
 from robustcheck.check.certificate import require
 from robustcheck.check.recursions.fields import Field
-from robustcheck.check.stochastic.work import extent, spend
+from robustcheck.check.stochastic.costs import extent
+from robustcheck.check.work import spend
 from robustcheck.errors import InvalidCertificate
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO

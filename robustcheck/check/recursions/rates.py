@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from robustcheck.check.recursions.curves import STILL
 from robustcheck.check.recursions.slopes import Slopes, Term
 from robustcheck.check.stochastic.sizes import raised
-from robustcheck.check.stochastic.work import spend, weight
+from robustcheck.check.work import spend, weight
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ZERO, Expr, Node
 from robustcheck.formulas.intervals import EVERYTHING, Interval, hull
@@ -74,5 +74,5 @@ def _total(terms: list[Term], of: Callable[[Expr], Interval]) -> Interval:
             parts = [Interval(-size, size)]
         term = hull(*parts)
         low, high, count = low + term.low, high + term.high, count + len(members)
-    spend(count * (3 + weight(high)))
+    spend(count * (1 + weight(high)))
     return Interval(low, high)

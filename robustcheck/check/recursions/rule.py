@@ -16,7 +16,7 @@ from robustcheck.check.recursions.stability import stability
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.stochastic.work import job
+from robustcheck.check.work import job
 from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, table

@@ -5,16 +5,16 @@ A node that has such a rule, down to the variables, is globally Lipschitz.
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from flint import fmpq
 
 from robustcheck.check.recursions.curves import slope_range
 from robustcheck.check.stochastic import shapes
+from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes, raised
-from robustcheck.check.stochastic.work import extent, spend
+from robustcheck.check.work import spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of
@@ -44,7 +44,6 @@ class Slopes:
         self.sums: dict[Node, list[Term]] = {}  # those whose terms are their operands, in order
         self._supports: dict[Node, frozenset[Node]] = {}
         self._groups: dict[Node, list[Term]] = {}
-        self._slope_range = cache(slope_range)
         self._wasted = 0
 
     def lipschitz(self, expression: Expr) -> bool:
@@ -88,7 +87,7 @@ class Slopes:
 
     def _gate(self, node: Node) -> list[Term] | None:
         for u, function in shapes.gates(node):
-            if self.lipschitz(u) and (slope := self._slope_range(function, self.sizes(u))).bounded:
+            if self.lipschitz(u) and (slope := slope_range(function, self.sizes(u))).bounded:
                 return [_between(slope, u)]
         return None
 
@@ -143,7 +142,7 @@ class Slopes:
     def _joined(self, group: list[tuple[fmpq, Node]]) -> list[Term]:
         if len(group) > 1:
             (symbol,) = self.support(group[0][1])
-            slope = self._slope_range(ex.substitute([ex.linear(group)], {symbol: T})[0], EVERYTHING)
+            slope = slope_range(ex.substitute([ex.linear(group)], {symbol: T})[0], EVERYTHING)
             if slope.bounded:
                 return [_between(slope, symbol)]
         return [Term([member]) for member in group]

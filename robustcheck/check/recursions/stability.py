@@ -16,9 +16,10 @@ from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.forms import length, positive
 from robustcheck.check.recursions.polar import polar
 from robustcheck.check.recursions.rates import Rates
+from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.witness import exact, vector
-from robustcheck.check.stochastic.work import Values, extent, spend, weight
+from robustcheck.check.work import CountedEvaluation, spend, weight
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.reals import sign
@@ -30,7 +31,7 @@ MAX_EIGENVALUES, MAX_ROUTH = 120, 2 * 10**6  # components, and components² × b
 def _signs(field: Field, witness: Document) -> bool:
     """On a line, homogeneity leaves two numbers to look at."""
     require(len(field) == 1, "signs decide a single component only")
-    return all(sign(Values({field.variables[0]: z})(field.h[0]) * z) < 0 for z in (ONE, MINUS_ONE))
+    return all(sign(CountedEvaluation({field.variables[0]: z})(field.h[0]) * z) < 0 for z in (ONE, MINUS_ONE))
 
 
 def _eigenvalues(field: Field, witness: Document) -> bool:
@@ -62,7 +63,7 @@ def _ray(field: Field, witness: Document) -> bool:
     """h∞(z) = λz with λ ≥ 0, so the solution from z never shrinks."""
     z = vector(witness["direction"], len(field))
     require(any(z), "the ray has no direction")
-    values = list(map(Values(dict(zip(field.variables, z, strict=True))), field.h))
+    values = list(map(CountedEvaluation(dict(zip(field.variables, z, strict=True))), field.h))
     rate = next(value / entry for value, entry in zip(values, z, strict=True) if entry)
     parallel = all(sign(value - rate * entry) == 0 for value, entry in zip(values, z, strict=True))
     require(parallel and sign(rate) >= 0, "the field does not point outwards along the ray")

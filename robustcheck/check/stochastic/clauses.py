@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from robustcheck.check.certificate import NOTE
+from robustcheck.check.work import spend
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.learner import Learner
 from robustcheck.models.recursions.mdp import MDP
@@ -24,6 +25,7 @@ def conclude(model: Recursion | MDP | Learner, findings: dict[str, Finding]) -> 
     When every step updates every component, the two clocks agree and the synchronous theorem applies.
     Otherwise Theorems 1 to 3 need all nine clauses, and the local clock of algorithm (2).
     """
+    spend(0)  # Raises if a rule gave up for lack of work, so that no finding depends on the count.
     synchronous = model.schedule.kind == "all" or len(model.names) == 1
     needed = [*CLAUSES[:4], SUMS] if synchronous else list(CLAUSES)
     findings = dict(findings)

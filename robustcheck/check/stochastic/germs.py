@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from robustcheck.check.stochastic.work import extent, spend, weight
+from robustcheck.check.stochastic.costs import extent
+from robustcheck.check.work import spend, weight
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative

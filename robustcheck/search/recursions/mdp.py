@@ -6,13 +6,13 @@ from contextlib import suppress
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.mdps import bellman
 from robustcheck.check.stochastic.graphs import strong_classes
-from robustcheck.check.stochastic.work import job, spend
+from robustcheck.check.work import job, spend
 from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP
 
 SMALL = 2000  # states × pairs, up to which exact policy iteration ends sooner than NumPy loads
-WORK_PER_STEP = 20_000  # of an exact evaluation
+WORK_PER_STEP = 40_000  # of an exact evaluation
 
 
 def certify(model: MDP) -> Certificate:
@@ -32,8 +32,10 @@ def certify(model: MDP) -> Certificate:
     from robustcheck.search.recursions import policies
 
     pairs, values = policies.iterate(model, pairs, process.unichain)
-    with suppress(Undecided), job():
-        if bellman.affordable(model, pairs):
+    with suppress(Undecided):
+        with job():
+            exactly = bellman.affordable(model, pairs)
+        if exactly:
             if (certificate := issued(pairs)).claims["gain"] is not None:
                 return certificate
             if optimal := process.improved(pairs):  # Floats missed a small improvement.

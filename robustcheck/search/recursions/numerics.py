@@ -9,7 +9,8 @@ import numpy as np
 from robustcheck.check.recursions.feedback import Feedback
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.forms import Form
-from robustcheck.check.stochastic.work import extent, spend
+from robustcheck.check.stochastic.costs import extent
+from robustcheck.check.work import spend
 from robustcheck.formulas.expression import Node
 from robustcheck.formulas.floats import evaluate
 

@@ -11,7 +11,7 @@ from robustcheck.check.recursions.rule import disturbances, scaling_limit
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
-from robustcheck.check.stochastic.work import job
+from robustcheck.check.work import job
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.intervals import INF
 from robustcheck.models.documents import Document
