@@ -99,6 +99,7 @@ def _divided(model: MDP, witness: Document) -> Finding:
 
 
 def _holding(model: MDP) -> Finding:
+    """The bias is (1/T - 1/τ) times the temporal difference, and the estimate T tends to max(τ, floor)."""
     if model.holding_floor is None:
         return Finding("proved", "there is no bias")
     for state in model.states:

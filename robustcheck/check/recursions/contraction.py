@@ -30,7 +30,7 @@ def pushes(field: Field, weights: Sequence[fmpq]) -> list[Any]:
 
 
 def max_norm(field: Field, witness: Document) -> tuple[list[fmpq], list[fmpq]]:
-    """The witness's weights and their pushes, which are all negative."""
+    """The witness's weights and their pushes. All are negative, so the flow contracts that norm."""
     weights = vector(witness["weights"], len(field))
     found = pushes(field, weights)
     require(max(found) < 0, "the weighted maximum norm does not contract")

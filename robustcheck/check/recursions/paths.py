@@ -78,6 +78,7 @@ def _phase(source: Any) -> int:
 
 
 def not_lipschitz(model: Recursion, witness: Document) -> str:
+    """A Lipschitz drift is defined everywhere, and its difference quotients and slopes are bounded."""
     path = Path(model, model.drift, witness)
     if path.test == "undefined":
         return f"the drift {path.undefined()}"

@@ -31,6 +31,7 @@ def _cells(field: Field, count: int) -> Iterator[Box]:
 
 
 def polar(field: Field, witness: Document) -> bool:
+    """Whether the origin is stable. Each cell must turn one way throughout, or else point inwards."""
     count = witness["cells"]
     require(
         len(field) == 2 and type(count) is int and 0 < count <= MAX_CELLS, "expected a plane, and a count"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from robustcheck.check.stochastic import shapes
 from robustcheck.check.stochastic.germs import T, germ, order
@@ -10,7 +11,7 @@ from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
-from robustcheck.formulas.intervals import INF, NEG_INF
+from robustcheck.formulas.intervals import INF, NEG_INF, Interval
 
 MAX_SPREAD = 200  # products multiplied out, in one model
 
@@ -63,16 +64,11 @@ class Scaling:
         if (inner := self(u)) is None:
             return None
         reach = self.sizes(u)
-        sides = [side for side, end in ((1, reach.high), (-1, reach.low)) if end is INF or end is NEG_INF]
         try:
-            Sizes({T: reach})(function)
-            ratios = [
-                germ(side * ex.substitute([function], {T: side * T})[0]).ratio(order(1)) for side in sides
-            ]
+            slopes = _slopes_at_infinity(function, reach)
         except (Undecided, DomainError):
             return None
-        slopes = [ratio for ratio in ratios if ratio is not None]
-        if not slopes or len(slopes) < len(sides):
+        if not slopes:
             return None
         a, b = slopes[0], slopes[-1]
         if not a - b:
@@ -89,6 +85,16 @@ class Scaling:
                 if limits := self.each([others * u for u in factor.args] + [others * factor.data[0]]):
                     return ex.linear(zip((*factor.data[1], ONE), limits, strict=True))
         return None
+
+
+@lru_cache(maxsize=1024)
+def _slopes_at_infinity(function: Expr, domain: Interval) -> list[Expr]:
+    """The limit of f(t)/t at each infinite end of the domain, +∞ first; empty unless all are proved."""
+    Sizes({T: domain})(function)  # It must be defined there.
+    sides = [side for side, end in ((1, domain.high), (-1, domain.low)) if end is INF or end is NEG_INF]
+    ratios = [germ(side * ex.substitute([function], {T: side * T})[0]).ratio(order(1)) for side in sides]
+    slopes = [ratio for ratio in ratios if ratio is not None]
+    return slopes if len(slopes) == len(sides) else []
 
 
 def _norm(parts: list[tuple[Expr, Expr]], p: Expr) -> Expr:

@@ -56,6 +56,7 @@ def _summable(size: Order) -> bool:
 
 
 def _steps(step: Expr, size: Order, text: str) -> dict[str, Finding]:
+    """Assumption 3 for steps asymptotic to a positive multiple of `size`, by Bertrand's and Karamata's theorems."""
     if _summable(size):
         sums = Finding("refuted", f"the steps {text} have a finite sum", REPAIR)
     elif not _summable(tuple(2 * part for part in size)):
@@ -87,6 +88,7 @@ def _falling(step: Expr, text: str) -> Finding | None:
 
 
 def _frequencies(model: Recursion | MDP | Learner) -> Finding:
+    """4(i): each component has a positive share of the updates. A chain gives one exactly if it is irreducible."""
     kind, rows, names = model.schedule.kind, model.schedule.rows, model.names
     if kind in ("all", "round-robin") or len(names) == 1:
         return Finding("proved", "every component is updated equally often")
@@ -117,6 +119,7 @@ def _frequencies(model: Recursion | MDP | Learner) -> Finding:
 
 
 def _balance(model: Recursion | MDP | Learner, frequencies: Finding, size: Order | None) -> Finding:
+    """4(ii) follows from 4(i) when α(n) times each count's distance from its share of n tends to zero."""
     kind = model.schedule.kind
     if kind == "all" or len(model.names) == 1:
         return Finding("proved", "all components share one clock")
