@@ -9,10 +9,10 @@ from typing import Any
 
 from robustcheck.check.certificate import RULES, require
 from robustcheck.check.equilibria import monotone
+from robustcheck.check.jobs import job
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.work import job
 from robustcheck.models.documents import Document, table
 from robustcheck.models.recursions.learner import read_learner
 

@@ -12,7 +12,7 @@ from helpers import assert_rejected, forged, run, stored
 
 import robustcheck
 from robustcheck.check.equilibria.corners import corners
-from robustcheck.check.equilibria.work import Meter
+from robustcheck.check.equilibria.meter import Meter
 
 
 def family(n, payoff, limits="0 <= q[i] <= 1", **parameters):

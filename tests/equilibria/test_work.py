@@ -5,7 +5,8 @@ import pytest
 from helpers import assert_rejected, capped, forged
 
 import robustcheck
-from robustcheck.check.equilibria import work
+from robustcheck.check.equilibria import meter
+from robustcheck.formulas import work
 
 
 def dense(payoff, n=14):
@@ -22,30 +23,30 @@ def dense(payoff, n=14):
 
 @pytest.mark.parametrize("payoff", ["q[i]*pull[i]", "q[i]*tanh(pull[i])"], ids=["arrays", "intervals"])
 def test_the_limit_on_work(payoff, monkeypatch):
-    monkeypatch.setattr(work, "MAX_WORK", 3_000)
+    monkeypatch.setattr(work, "MAX_STEPS", 3_000)
     result = robustcheck.find(dense(payoff), robust_only=True)
     assert not result.complete
     assert "more work" in str(result)
     claim = forged(result, "witness.argument", "vertices") | {"complete": True}
-    assert_rejected(claim, "more work")
+    assert_rejected(claim, "too much")
 
 
 def test_long_numbers_count_for_more(monkeypatch):
-    monkeypatch.setattr(work, "MAX_WORK", 100_000)
+    monkeypatch.setattr(work, "MAX_STEPS", 100_000)
     assert robustcheck.find(dense("q[i]*tanh(pull[i] + 1/3)", 5), robust_only=True).complete
     assert not robustcheck.find(dense("q[i]*tanh(pull[i] + 1/3^200000)", 5), robust_only=True).complete
 
 
 def test_the_limit_on_memory(monkeypatch):
-    monkeypatch.setattr(work, "MAX_HELD", 200)
+    monkeypatch.setattr(meter, "MAX_HELD", 200)
     assert "more work" in str(robustcheck.find(dense("q[i]^2", 7), robust_only=True))
 
 
 def test_a_jacobian_that_is_too_large(monkeypatch):
-    monkeypatch.setattr(work, "MAX_HELD", 22_000)
+    monkeypatch.setattr(meter, "MAX_HELD", 22_000)
     result = robustcheck.find(dense("q[i]*(9 - prod(1 + q[j]/n for j in range(n)))", 30), robust_only=True)
     assert result.complete  # The vertices need no Jacobian.
-    assert_rejected(forged(result, "witness.argument", "monotone"), "more work")
+    assert_rejected(forged(result, "witness.argument", "monotone"), "too much")
 
 
 def test_the_budget_breaks_off_a_long_step():

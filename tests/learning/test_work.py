@@ -5,7 +5,7 @@ from helpers import capped
 
 import robustcheck
 from robustcheck import Undecided
-from robustcheck.check import work
+from robustcheck.check import jobs
 from robustcheck.models.learning import sampling
 
 
@@ -26,7 +26,7 @@ def test_a_large_box_costs_in_proportion(setup):
 
 @pytest.mark.parametrize("step", ["sin({} + 1)", "1/({} + 7^300)"])
 def test_an_expansion_at_zero_is_counted(monkeypatch, step):
-    monkeypatch.setattr(work, "MAX_STEPS", 20_000)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 20_000)
     chain = {"d0": "x[0]"} | {f"d{k + 1}": step.format(f"d{k}") for k in range(40)}
     result = robustcheck.guarantee(cube(1, "-d40*x[0]^2") | {"definitions": chain})
     assert result.verdict == "undecided" and "too much work" in str(result)
@@ -36,7 +36,7 @@ def test_an_expansion_at_zero_is_counted(monkeypatch, step):
 def test_a_dense_basis_is_counted(monkeypatch):
     model = cube(8, "-sum((k + 1)*x[k] for k in range(8))", ["sum((2*k - 7)*x[k] for k in range(8)) == 0"])
     assert robustcheck.guarantee(model, feedback="payoff").verdict == "converges"
-    monkeypatch.setattr(work, "MAX_STEPS", 100)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 100)
     assert "too much work" in str(robustcheck.guarantee(model, feedback="payoff", step_size=1e-9))
     monkeypatch.setattr(sampling, "MAX_WORK", 20)
     with pytest.raises(Undecided, match="basis"):

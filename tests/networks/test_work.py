@@ -5,7 +5,7 @@ from helpers import capped, forged
 
 import robustcheck
 from robustcheck.check.networks.splits import may_sum_to
-from robustcheck.models.networks import work
+from robustcheck.formulas import work
 
 
 def links(*rows):

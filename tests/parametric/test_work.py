@@ -6,14 +6,14 @@ from parametric.games import one_player
 
 import robustcheck
 from robustcheck import InvalidCertificate, Undecided
-from robustcheck.check import work
+from robustcheck.check import jobs
 
 BOX = {"s": (1, 2), "t": (1, 2)}
 
 
 @pytest.fixture
 def small_limit(monkeypatch):
-    monkeypatch.setattr(work, "MAX_STEPS", 30_000)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 30_000)
 
 
 def chained(step, length):
@@ -67,9 +67,9 @@ def test_a_forged_witness_is_counted(small_limit, path, value):
 def test_what_was_issued_within_the_limit_verifies_within_it(monkeypatch):
     model, counts = one_player("x*(exp(s) - 2*s + t^2 - t)", s=1, t=1), []
     for _ in range(2):
-        with work.job():
+        with jobs.job():
             result = robustcheck.region(model, {"s": (0, 1), "t": (0, 1)})
-            counts.append(work._current.get().steps)
+            counts.append(jobs._current.get().steps)
     assert counts[0] == counts[1]
-    monkeypatch.setattr(work, "MAX_STEPS", counts[0])
+    monkeypatch.setattr(jobs, "MAX_STEPS", counts[0])
     assert robustcheck.verify(stored(result)).claims["verdict"] == "robust"

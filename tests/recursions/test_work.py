@@ -4,7 +4,7 @@ import pytest
 from helpers import assert_rejected, capped, forged, stored
 
 import robustcheck
-from robustcheck.check import work
+from robustcheck.check import jobs
 from robustcheck.check.mdps import bellman
 
 ROW = {"row": "[1/20000 for j in range(20000)]"}
@@ -46,7 +46,7 @@ def test_huge_work_is_refused_or_avoided(name):
 
 @pytest.mark.parametrize("step", ["3.9*A*(1 - A)", "A*tanh(A)", "A/(1 + A^2) + A*y"])
 def test_a_search_that_runs_out_of_work_is_undecided(monkeypatch, step):
-    monkeypatch.setattr(work, "MAX_STEPS", 100_000)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 100_000)
     result = robustcheck.certify(recursion({"x": "deep", "y": "-y"}, nested(step, 60)))
     assert (result.verdict, result.assumptions["3i"]) == ("undecided", "proved")
     assert "limit on work" in " ".join(str(result).split())
@@ -54,7 +54,7 @@ def test_a_search_that_runs_out_of_work_is_undecided(monkeypatch, step):
 
 
 def test_no_finding_depends_on_the_count(monkeypatch):
-    monkeypatch.setattr(work, "MAX_STEPS", 5000)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 5000)
     with pytest.raises(robustcheck.Undecided, match="too much work"):
         robustcheck.certify(recursion({"x": "-x"}, nested("sin(A)", 40, "1/n"), step="deep"))
 
@@ -81,7 +81,7 @@ def test_past_its_limits_a_process_keeps_its_gain(monkeypatch):
     monkeypatch.setattr(bellman, "MAX_MOVES", -1)
     assert (robustcheck.certify(tied).gain, robustcheck.certify(tied).convergence) == ("1/2", "set")
     monkeypatch.undo()
-    monkeypatch.setattr(work, "MAX_STEPS", 20_000)
+    monkeypatch.setattr(jobs, "MAX_STEPS", 20_000)
     rewards = [[f"1/(10^999 + {a})" if a else 1 for a in range(100)]]
     result = robustcheck.certify(process([[[1]] * 100], rewards))
     assert (result.gain, result.convergence, result.limit) == ("1", "point", None)

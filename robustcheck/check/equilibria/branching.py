@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from flint import fmpq
 
 from robustcheck.check.equilibria.field import game_box, slopes_at
+from robustcheck.check.equilibria.meter import Meter
 from robustcheck.check.equilibria.sums import with_sums
-from robustcheck.check.equilibria.work import Meter, weight
 from robustcheck.errors import DomainError, InputError
 from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, variable, walk
 from robustcheck.formulas.intervals import EVERYTHING, INF, Interval, Ranges, hull
 from robustcheck.formulas.reals import Evaluation, bounds
+from robustcheck.formulas.work import weight
 from robustcheck.models.games.game import Game
 from robustcheck.models.games.polyhedra import Vector, inner
 
@@ -97,7 +98,7 @@ class Branching:
                 for block, share in zip(blocks, self.shares[name], strict=True)
             ]
         self.units = {name: _unit(parts) for name, parts in self.parts.items()}
-        added = weight(side.high for parts in self.parts.values() for own in parts for side in own)
+        added = sum(weight(side.high) for parts in self.parts.values() for own in parts for side in own)
         self.overhead = 50 + len(blocks) // 8 + added  # the work of a step, apart from its bounds on v
         self.footprint = 2 * len(game.variables)  # the entries of a region that waits
         self.readers: dict[Node, list[int]] = {}

@@ -11,11 +11,12 @@ from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Block, Branching, Progress
 from robustcheck.check.equilibria.field import Field, field_of, once_per_game
-from robustcheck.check.equilibria.work import Meter, weight
+from robustcheck.check.equilibria.meter import Meter
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, walk
 from robustcheck.formulas.reals import compare, sign
+from robustcheck.formulas.work import weight
 from robustcheck.models.games.action_sets import ActionSet, affine_maximum_on
 from robustcheck.models.games.game import Game, Player, Profile
 from robustcheck.models.games.polyhedra import MAX_RAYS, inner, sparse
@@ -57,7 +58,9 @@ def census_of(game: Game) -> Census:
         meter = Meter()
         blocks = [block for player in game.players for block in _blocks(player.name, player.actions, meter)]
         nodes = walk(formula for player in game.players for formula in (player.payoff, *player.gradient))
-        cost = meter.size(nodes) + sum(20 + max(map(weight, block.vertices)) for block in blocks)
+        cost = meter.size(nodes) + sum(
+            20 + max(sum(map(weight, vertex)) for vertex in block.vertices) for block in blocks
+        )
         kept[:] = [Census(blocks, _walk(game, blocks, meter), meter, cost)]
     return kept[0]
 

@@ -16,7 +16,7 @@ import numpy as np
 from flint import fmpq
 
 from robustcheck.check.equilibria.branching import Progress
-from robustcheck.check.equilibria.work import Meter
+from robustcheck.check.equilibria.meter import Meter
 from robustcheck.formulas.expression import ZERO
 
 MAX_COORDINATES = 1000

@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 
 from flint import fmpq
 
+from robustcheck.check.equilibria.meter import Meter
 from robustcheck.check.equilibria.sums import Weights, with_sums
-from robustcheck.check.equilibria.work import Meter
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
     WIDE,

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from robustcheck.check.work import job, remembered, spend, weight
+from robustcheck.check.jobs import job, remembered, spend
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (
@@ -22,6 +22,7 @@ from robustcheck.formulas.expression import (
 from robustcheck.formulas.intervals import INF, NEG_INF
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, sign
+from robustcheck.formulas.work import weight
 
 TERMS = 8  # kept of each expansion
 STEPS = 8  # of work, for one term or one node of its coefficient

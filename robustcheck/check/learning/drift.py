@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.jobs import job, spend
 from robustcheck.check.learning.corners import Corner, touching
 from robustcheck.check.learning.tails import raised
-from robustcheck.check.work import job, spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_affine
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, Ranges, halves, hull

@@ -9,13 +9,13 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import job
 from robustcheck.check.learning.asymptotics import expand
 from robustcheck.check.learning.corners import touching
 from robustcheck.check.learning.kernels import Kernel
 from robustcheck.check.learning.obstacles import is_lazy, is_restless
 from robustcheck.check.learning.rates import pair
 from robustcheck.check.learning.standings import Standing
-from robustcheck.check.work import job
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node, substitute, total, variables
 from robustcheck.formulas.intervals import INF, NEG_INF, Box, Interval, enclose, holds_on

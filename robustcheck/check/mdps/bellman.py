@@ -10,10 +10,10 @@ from typing import Any
 from flint import fmpq, fmpq_mat, fmpz
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.costs import arithmetic
 from robustcheck.check.stochastic.graphs import strong_classes
 from robustcheck.check.stochastic.witness import vector
-from robustcheck.check.work import spend
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.matrices import to_flint

@@ -10,12 +10,12 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import job
 from robustcheck.check.mdps.bellman import Bellman, equation_of
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.graphs import strong_classes
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import stated
-from robustcheck.check.work import job
 from robustcheck.errors import Undecided, shorten
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from robustcheck.check.certificate import require
 from robustcheck.check.networks.flows import Enclosure
-from robustcheck.models.networks.work import Work
+from robustcheck.formulas.work import Work
 
 Cycle = tuple[frozenset[int], frozenset[int]]  # the links taken forwards, and those taken backwards
 

@@ -18,10 +18,10 @@ from robustcheck.errors import InputError, InvalidCertificate, shorten
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.printing import describe
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.costs import cost_at
 from robustcheck.models.networks.graph import Tree
 from robustcheck.models.networks.network import Network
-from robustcheck.models.networks.work import Work
 
 MAX_DIGITS = 2000
 MAX_COST = fmpq(10) ** 300

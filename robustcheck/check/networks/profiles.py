@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.atomic import CongestionGame
 from robustcheck.models.networks.costs import in_units, prices
-from robustcheck.models.networks.work import Work
 
 Region = list[tuple[int, ...]]  # the numbers of each player's remaining routes
 PAUSE = 20_000  # steps of work between two reports from within one region

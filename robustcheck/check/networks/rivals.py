@@ -11,8 +11,8 @@ from math import inf
 from typing import NamedTuple
 
 from robustcheck.check.networks.flows import Enclosure
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.graph import Graph, Tree
-from robustcheck.models.networks.work import Work
 
 Lead = int | float  # The only float is infinity, where there is no rival.
 

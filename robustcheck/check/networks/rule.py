@@ -16,9 +16,9 @@ from robustcheck.check.networks.rivals import Choice, choices
 from robustcheck.check.networks.splits import MAX_SPLITS, splitting_pairs
 from robustcheck.check.networks.ties import tied_pairs
 from robustcheck.formulas.reals import rounded
+from robustcheck.formulas.work import Work
 from robustcheck.models.documents import Document, table
 from robustcheck.models.networks.network import Network
-from robustcheck.models.networks.work import Work
 
 WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "ties", "splits")
 _REASONS = {

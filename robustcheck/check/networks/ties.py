@@ -17,9 +17,9 @@ from robustcheck.check.networks.cycles import Cycle, Cycles, Group
 from robustcheck.check.networks.flows import Enclosure, index
 from robustcheck.check.networks.rivals import Rivals
 from robustcheck.formulas.expression import ZERO
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.graph import Graph, Tree
 from robustcheck.models.networks.network import Network
-from robustcheck.models.networks.work import Work
 
 Swap = tuple[int, Cycle]  # with the origin whose flow it shifts
 

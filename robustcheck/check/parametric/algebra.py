@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from robustcheck.check.work import remembered, spend, weight
+from robustcheck.check.jobs import remembered, spend
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     ONE,
@@ -22,6 +22,7 @@ from robustcheck.formulas.expression import (
     substitute,
 )
 from robustcheck.formulas.printing import to_text
+from robustcheck.formulas.work import weight
 
 MAX_PRODUCT = 200_000  # pairs of terms in one multiplication
 MAX_DEGREE = 200

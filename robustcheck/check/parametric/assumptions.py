@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
+from robustcheck.check.jobs import CountedEvaluation
 from robustcheck.check.parametric.algebra import simplified
-from robustcheck.check.work import CountedEvaluation
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.expression import (
     HALF,

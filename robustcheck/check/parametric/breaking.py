@@ -7,10 +7,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import CountedEvaluation, remembered, spend
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.work import CountedEvaluation, remembered, spend
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import (
     WIDE,

@@ -11,10 +11,10 @@ from itertools import combinations, islice, takewhile
 
 from flint import fmpq
 
+from robustcheck.check.jobs import CountedEvaluation, remembered
 from robustcheck.check.parametric.algebra import quotient, simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slack, vanishes
 from robustcheck.check.parametric.sets import MovingSet
-from robustcheck.check.work import CountedEvaluation, remembered
 from robustcheck.errors import DomainError, InputError, Undecided, located, shorten
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, is_constant, variables

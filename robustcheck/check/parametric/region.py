@@ -6,12 +6,12 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import CountedEvaluation, remembered
 from robustcheck.check.parametric.assumptions import vanishes
 from robustcheck.check.parametric.conditions import Conditions, conditions_at
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.check.parametric.statements import Statements
 from robustcheck.check.parametric.terms import Term, least_terms, margin_terms, tightest
-from robustcheck.check.work import CountedEvaluation, remembered
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import to_text

@@ -3,9 +3,9 @@
 from typing import Any
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import job, remembered
 from robustcheck.check.parametric.breaking import derive_breaking
 from robustcheck.check.parametric.region import derive_region, domain_of
-from robustcheck.check.work import job, remembered
 from robustcheck.errors import InputError
 from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document, choice, mapping, table, texts

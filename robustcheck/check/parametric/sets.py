@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.jobs import CountedEvaluation, spend
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition, Formulas, slacks, vanishes
-from robustcheck.check.work import CountedEvaluation, spend
 from robustcheck.errors import DomainError, Undecided, shorten
 from robustcheck.formulas.composition import Shapes
 from robustcheck.formulas.curvature import is_concave

@@ -6,8 +6,8 @@ from functools import cache
 
 from flint import fmpq
 
+from robustcheck.check.jobs import CountedEvaluation, CountedRanges, remembered, spend
 from robustcheck.check.parametric.algebra import factored, simplified
-from robustcheck.check.work import CountedEvaluation, CountedRanges, remembered, spend
 from robustcheck.errors import DomainError, Undecided
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import (

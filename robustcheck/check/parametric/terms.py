@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
+from robustcheck.check.jobs import remembered
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.work import remembered
 from robustcheck.formulas.expression import HALF, ONE, ZERO, Expr, Node, apply, extremum, power, total
 from robustcheck.models.games.polyhedra import Vector
 

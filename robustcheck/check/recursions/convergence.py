@@ -9,6 +9,7 @@ from collections.abc import Callable
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import MAX_STEPS, spend, spent
 from robustcheck.check.recursions.contraction import max_norm, pushes, quadratic
 from robustcheck.check.recursions.feedback import linear_part
 from robustcheck.check.recursions.fields import Field
@@ -17,7 +18,6 @@ from robustcheck.check.stochastic.costs import arithmetic
 from robustcheck.check.stochastic.shapes import same
 from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.check.stochastic.witness import exact, stated, vector
-from robustcheck.check.work import MAX_STEPS, spend, spent
 from robustcheck.formulas.expression import ONE, ZERO, Node, substitute, walk
 from robustcheck.formulas.intervals import EVERYTHING, Box, Interval
 from robustcheck.formulas.matrices import to_flint

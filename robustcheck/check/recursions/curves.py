@@ -6,9 +6,9 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend, spent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes
-from robustcheck.check.work import spend, spent
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative

@@ -9,11 +9,11 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.forms import Form, combine, stack
 from robustcheck.check.recursions.slopes import Term
 from robustcheck.check.stochastic.shapes import Directions
-from robustcheck.check.work import spend
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import HALF, ONE, Expr, Node

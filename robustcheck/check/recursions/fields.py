@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.rates import Rates
 from robustcheck.check.recursions.slopes import Slopes
 from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.rewriting import reshaped
 from robustcheck.check.stochastic.sizes import Sizes
-from robustcheck.check.work import spend
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import INF, Interval
 

@@ -7,10 +7,11 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.witness import vector
-from robustcheck.check.work import spend, weight
 from robustcheck.formulas.expression import ZERO
 from robustcheck.formulas.matrices import is_positive_semidefinite
+from robustcheck.formulas.work import weight
 
 MAX_WORK = 2 * 10**12  # rows⁴ × bits, in an exact test of definiteness
 WORK_PER_STEP = 250_000

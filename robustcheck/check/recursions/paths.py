@@ -12,10 +12,10 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import CountedEvaluation, spend
 from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import CONSTANT, T, germ, order
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.work import CountedEvaluation, spend
 from robustcheck.errors import DomainError, InvalidCertificate, shorten
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, substitute, variable, variables, walk

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from flint import fmpq
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.stochastic.costs import extent
-from robustcheck.check.work import spend
 from robustcheck.errors import InvalidCertificate
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.curves import STILL
 from robustcheck.check.recursions.slopes import Slopes, Term
 from robustcheck.check.stochastic.sizes import raised
-from robustcheck.check.work import spend, weight
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ZERO, Expr, Node
 from robustcheck.formulas.intervals import EVERYTHING, Interval, hull
+from robustcheck.formulas.work import weight
 
 
 class Rates:

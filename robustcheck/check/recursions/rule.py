@@ -7,6 +7,7 @@ Communication Delays": Theorems 1 to 3 and Corollary 2.
 from typing import Any
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import job
 from robustcheck.check.recursions import paths
 from robustcheck.check.recursions.convergence import convergence
 from robustcheck.check.recursions.fields import Field
@@ -16,7 +17,6 @@ from robustcheck.check.recursions.stability import stability
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.check.work import job
 from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
 from robustcheck.models.documents import Document, table

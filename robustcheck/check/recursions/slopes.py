@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.curves import slope_range
 from robustcheck.check.stochastic import shapes
 from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes, raised
-from robustcheck.check.work import spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative, slope_of

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from robustcheck.check.certificate import require
+from robustcheck.check.jobs import CountedEvaluation, spend
 from robustcheck.check.recursions.cones import piecewise_quadratic
 from robustcheck.check.recursions.contraction import max_norm, quadratic
 from robustcheck.check.recursions.feedback import linear_part
@@ -19,10 +20,10 @@ from robustcheck.check.recursions.rates import Rates
 from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.witness import exact, vector
-from robustcheck.check.work import CountedEvaluation, spend, weight
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, substitute
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.reals import sign
+from robustcheck.formulas.work import weight
 from robustcheck.models.documents import Document
 
 MAX_EIGENVALUES, MAX_ROUTH = 120, 2 * 10**6  # components, and components² × bits

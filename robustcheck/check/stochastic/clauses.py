@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from robustcheck.check.certificate import NOTE
-from robustcheck.check.work import spend
+from robustcheck.check.jobs import spend
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.learner import Learner
 from robustcheck.models.recursions.mdp import MDP

@@ -1,6 +1,6 @@
 """What formulas and long numbers cost, in the steps that `check.work` counts."""
 
-from robustcheck.check.work import spend
+from robustcheck.check.jobs import spend
 from robustcheck.formulas.expression import Expr, walk
 
 

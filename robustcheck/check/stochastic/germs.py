@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.costs import extent
-from robustcheck.check.work import spend, weight
 from robustcheck.errors import Undecided
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.derivative import derivative
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node
 from robustcheck.formulas.reals import Evaluation, compare, sign
+from robustcheck.formulas.work import weight
 
 T = ex.variable("#t")  # No model can declare this name.
 TERMS = 4

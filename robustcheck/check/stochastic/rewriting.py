@@ -5,9 +5,9 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.shapes import boltzmann
 from robustcheck.check.stochastic.sizes import Sizes
-from robustcheck.check.work import spend
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges

@@ -8,9 +8,9 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.costs import extent
 from robustcheck.check.stochastic.germs import T
-from robustcheck.check.work import spend
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import Ranges

@@ -9,8 +9,8 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.stochastic.shapes import Directions, log_sum_exp
-from robustcheck.check.work import spend
 from robustcheck.errors import DomainError
 from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, as_power

@@ -13,7 +13,7 @@ from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
 from robustcheck.formulas.polynomial import never_positive, univariate
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.reals import Evaluation, approximate, sign
-from robustcheck.models.networks.work import Work
+from robustcheck.formulas.work import Work
 
 FLOW = variable("x")
 PRECISION = 128

@@ -14,8 +14,8 @@ from robustcheck.errors import InputError
 from robustcheck.formulas.expression import ZERO, Expr, linear
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import Evaluation
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.costs import FLOW, MAX_DEGREE, effort, in_units
-from robustcheck.models.networks.work import Work
 
 T = TypeVar("T")
 MAX_LOADS = 2000  # different loads on a link whose cost is no polynomial

@@ -9,7 +9,7 @@ from functools import cached_property
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from robustcheck.models.networks.work import Work
+from robustcheck.formulas.work import Work
 
 Label = int | str
 Route = tuple[int, ...]  # links, from the origin on

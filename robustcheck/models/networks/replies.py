@@ -6,9 +6,9 @@ from random import Random
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO, Expr
+from robustcheck.formulas.work import Work
 from robustcheck.models.networks.costs import in_units, prices
 from robustcheck.models.networks.graph import Route
-from robustcheck.models.networks.work import Work
 
 ROUNDS = 200  # With equal weights every move lowers Rosenthal's potential; unequal ones can cycle.
 

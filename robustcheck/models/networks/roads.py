@@ -12,10 +12,10 @@ from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.reals import to_float
 from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import normal, parse
+from robustcheck.formulas.work import Work
 from robustcheck.models.documents import Document, mapping, new_scope, number
 from robustcheck.models.networks.costs import effort, require_admissible
 from robustcheck.models.networks.graph import Graph, Label
-from robustcheck.models.networks.work import Work
 
 OPTIONAL = ("cost", "zones", "positions")
 LINK_KEYS = ("from", "to", "cost")

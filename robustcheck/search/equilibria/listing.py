@@ -13,10 +13,10 @@ from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.equilibria.census import TooManyVertices, advance, census_of
 from robustcheck.check.equilibria.distinct import places
 from robustcheck.check.equilibria.entry import read_profile
+from robustcheck.check.equilibria.meter import OutOfTime, deadline
 from robustcheck.check.equilibria.monotone import modulus
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.equilibria.rule import is_cornerless, strict_profiles
-from robustcheck.check.equilibria.work import OutOfTime, deadline
 from robustcheck.check.games.point import located_at
 from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document

@@ -12,7 +12,7 @@ import numpy as np
 
 from robustcheck.check.equilibria.faces import lagrangian, multiplier
 from robustcheck.check.equilibria.field import Field
-from robustcheck.check.equilibria.work import check_deadline
+from robustcheck.check.equilibria.meter import check_deadline
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.floats import evaluate
 from robustcheck.formulas.reals import to_float

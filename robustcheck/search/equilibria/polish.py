@@ -13,7 +13,7 @@ from robustcheck.check.equilibria.entry import preview_entry
 from robustcheck.check.equilibria.faces import Face, face_of, multiplier
 from robustcheck.check.equilibria.field import formulas_of
 from robustcheck.check.equilibria.krawczyk import MAX_DENSE, PRECISION, capacitance, cube, dense, linearised
-from robustcheck.check.equilibria.work import check_deadline
+from robustcheck.check.equilibria.meter import check_deadline
 from robustcheck.errors import InputError, InvalidCertificate, Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node
 from robustcheck.formulas.floats import evaluate

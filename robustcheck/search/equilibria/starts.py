@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustcheck.check.equilibria.faces import multiplier
-from robustcheck.check.equilibria.work import check_deadline
+from robustcheck.check.equilibria.meter import check_deadline
 from robustcheck.formulas.matrices import nullspace
 from robustcheck.models.games.game import Game
 from robustcheck.search.equilibria.newton import SMALL, Problem

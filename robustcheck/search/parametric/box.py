@@ -9,11 +9,11 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.check.jobs import CountedEvaluation, CountedRanges
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.region import Values, written
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.check.parametric.terms import Term, tightest
-from robustcheck.check.work import CountedEvaluation, CountedRanges
 from robustcheck.errors import DomainError, InputError, Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.intervals import INF, NEG_INF, Interval, Ranges

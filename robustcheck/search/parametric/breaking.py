@@ -6,12 +6,12 @@ from typing import Any
 from flint import ctx, fmpq, fmpq_poly
 
 from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.jobs import CountedEvaluation, job
 from robustcheck.check.parametric.algebra import quotient
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.breaking import holds_between, sections_of, zero_of
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
-from robustcheck.check.work import CountedEvaluation, job
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
 from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
 from robustcheck.formulas.polynomial import affine

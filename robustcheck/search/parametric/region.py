@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from flint import fmpq
 
 from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.jobs import CountedEvaluation, job
 from robustcheck.check.parametric.algebra import simplified
 from robustcheck.check.parametric.assumptions import Condition, vanishes
 from robustcheck.check.parametric.conditions import Conditions, conditions_at
@@ -15,7 +16,6 @@ from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain, inside
 from robustcheck.check.parametric.statements import MAX_COMPARED, core_of, follows, never
 from robustcheck.check.parametric.terms import least_terms, margin_terms, tightest
-from robustcheck.check.work import CountedEvaluation, job
 from robustcheck.errors import InvalidCertificate, Undecided
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.reals import bounds

@@ -4,9 +4,9 @@ from collections import deque
 from contextlib import suppress
 
 from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.jobs import job, spend
 from robustcheck.check.mdps import bellman
 from robustcheck.check.stochastic.graphs import strong_classes
-from robustcheck.check.work import job, spend
 from robustcheck.errors import Undecided
 from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP

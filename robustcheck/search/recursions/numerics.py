@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck.check.jobs import spend
 from robustcheck.check.recursions.feedback import Feedback
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.forms import Form
 from robustcheck.check.stochastic.costs import extent
-from robustcheck.check.work import spend
 from robustcheck.formulas.expression import Node
 from robustcheck.formulas.floats import evaluate
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from robustcheck.check.certificate import Certificate, issue
+from robustcheck.check.jobs import job
 from robustcheck.check.recursions import paths as refutations
 from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.noise import Growth
@@ -11,7 +12,6 @@ from robustcheck.check.recursions.rule import disturbances, scaling_limit
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
-from robustcheck.check.work import job
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.intervals import INF
 from robustcheck.models.documents import Document

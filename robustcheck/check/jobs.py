@@ -7,26 +7,24 @@ with its check, verifying never costs more than issuing did.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeVar
-
-from flint import fmpq
 
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.intervals import Interval, Ranges
 from robustcheck.formulas.reals import Evaluation
+from robustcheck.formulas.work import Work, weight
 
 T = TypeVar("T")
-MAX_STEPS = 40_000_000  # A step is about one operation on short numbers, and this many take a minute or two.
+MAX_STEPS = 40_000_000  # A step is one operation of a formula, and this many take a minute or two.
 FUNCTION_STEPS = 8  # for a power or other function
 
 
-@dataclass
-class _Job:
-    steps: int = 0
-    results: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+class _Job(Work):
+    def __init__(self) -> None:
+        super().__init__("handling the formulas", MAX_STEPS)
+        self.results: dict[tuple[Any, ...], Any] = {}
 
 
 _current: ContextVar[_Job | None] = ContextVar("job", default=None)
@@ -46,9 +44,7 @@ def job() -> Iterator[None]:
 
 def spend(steps: int) -> None:
     if running := _current.get():
-        running.steps += steps
-        if running.steps > MAX_STEPS:
-            raise Undecided(f"the formulas take too much work (the limit is {MAX_STEPS:,} steps)")
+        running.spend(steps)
 
 
 def spent() -> int:
@@ -68,11 +64,6 @@ def remembered(function: Callable[..., T]) -> Callable[..., T]:
         return running.results[key]
 
     return recall
-
-
-def weight(number: Any) -> int:
-    """The steps that one operation on a number counts as: more than one if it is a long rational."""
-    return (1 + number.height_bits() // 4096) ** 2 if isinstance(number, fmpq) else 1
 
 
 def _steps(node: Node) -> int:
