@@ -1,12 +1,31 @@
 """`python -m benchmarks [AREA ...]` prints the table of every area, or of those named."""
 
-import pkgutil
+import os
 import sys
+import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import show
+from benchmarks.harness import HEADER
 
-areas = sys.argv[1:] or [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
-modules = (import_module(f"benchmarks.{area}") for area in areas if area != "__main__")
-show(row for module in modules if hasattr(module, "measure") for row in module.measure())
+AREAS = (
+    "games",
+    "equilibria",
+    "parametric",
+    "learning",
+    "simulation",
+    "recursions",
+    "networks",
+    "sweeps",
+    "reports",
+    "breadth",
+)
+
+for area in sys.argv[1:] or AREAS:
+    if area not in AREAS:
+        sys.exit(f"unknown area {area}; known: {', '.join(AREAS)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(BENCHMARK_FOLDER=folder, ROBUSTCHECK_CACHE=folder)
+        print(f"\n## {area}\n\n{HEADER}")
+        for row in import_module(f"benchmarks.{area}").measure(Path(folder)):
+            print(row, flush=True)

@@ -2,117 +2,121 @@
 
 import random
 import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 import robustcheck
-from benchmarks.harness import Row, timed, timed_command, timed_process
+from benchmarks.harness import Peer, Row, both, call, command, process, written
+from benchmarks.models import Document, firms
 
 SIZES = (10, 100)
-BASELINE = "importing sympy and SciPy"
+CERTIFYING = ("certify", "find", "compare", "region", "breaks", "guarantee", "learner")
 
 
-def public_good(n: int, cap: int = 1) -> dict[str, Any]:
-    """Everyone gives `cap` when it is 1; when it is 100 the equilibrium is interior."""
-    player = {
-        "for": "i in range(n)",
-        "variables": ["g[i]"],
-        "constraints": [f"0 <= g[i] <= {cap}"],
-        "payoff": "w*n*log(1 + sum(g)) - (1 + i/n)*g[i] - g[i]^2",
-    }
-    return {
-        "parameters": {"n": n, "w": 9},
-        "players": {"donor": player},
-        **({"point": {"g": 1}} if cap == 1 else {}),
-    }
+def transmitters(n: int, w: int = 9) -> Document:
+    """Power control, in which everyone transmits at full power."""
+    return firms("w*log(1 + q[i]/(2 + (Q - q[i])/n)) - (1 + i/n)*q[i]", point=1, n=n, w=w, K=1)
 
 
-def cones(n: int) -> dict[str, Any]:
+def neighbours(n: int) -> Document:
+    """Effort on a ring, with an interior equilibrium."""
+    return firms("q[i]*(1 + i/n + (q[(i + 1) % n] + q[(i - 3) % n])/5) - q[i]^2", n=n, K=9)
+
+
+def budgets(n: int) -> Document:
     player = {
         "for": "i in range(n)",
         "variables": ["x[i]", "y[i]", "z[i]"],
-        "constraints": ["sqrt(x[i]^2 + 2*y[i]^2) <= z[i]", "z[i] <= 1"],
-        "payoff": "x[i]*i/n - z[i]*(2 + z[(i + 1) % n])",
+        "constraints": [
+            "x[i] >= 0",
+            "y[i] >= 0",
+            "z[i] >= 0",
+            "x[i] + 2*y[i] + 3*z[i] <= 6",
+            "x[i] - y[i] <= 3",
+        ],
+        "payoff": "(5 + i/n)*x[i] + 4*y[i] + z[i] - x[i]*x[(i + 1) % n]/9",
     }
-    return {"parameters": {"n": n}, "players": {"p": player}, "point": dict.fromkeys("xyz", 0)}
+    return {"parameters": {"n": n}, "players": {"buyer": player}, "point": {"x": 4, "y": 1, "z": 0}}
 
 
-def ring(n: int) -> dict[str, Any]:
-    drift = {
-        "x[i] for i in range(size)": "1 - x[i] + tanh(x[(i + 1) % size])/3 + max(x[(i + 2) % size], 0)/2"
-    }
-    return {"parameters": {"size": n}, "recursion": {"step": "1/n", "updates": "uniform", "drift": drift}}
-
-
-def inventory(n: int) -> dict[str, Any]:
+def table(n: int) -> Document:
     draw = random.Random(n)
-    moves = [[[[max(s - 1, 0), 0.6], [(s + a + 1) % n, 0.4]] for a in range(3)] for s in range(n)]
-    return {
-        "mdp": {"transitions": moves, "rewards": [[draw.randint(0, 20) for _ in range(3)] for _ in range(n)]}
-    }
+    payoffs = [[draw.randint(0, 999) for _ in range(n)] for _ in range(n)]
+    return robustcheck.load([payoffs, [[x + draw.randint(0, 99) for x in row] for row in payoffs]]).document()
 
 
-def ladder(n: int) -> dict[str, Any]:
-    links = [
-        {"from": k, "to": k + 1, "cost": f"{1 + k % 3 + lane} + x^2/{2 + 3 * lane}"}
-        for k in range(n)
-        for lane in (0, 1)
+def consensus(n: int) -> Document:
+    pull = "max(-1, min(1, x[(i + 1) % size] - x[i]))/2 + (x[(i - 1) % size] - x[i])/3"
+    drift = {"x[i] for i in range(size)": f"(i/size - x[i]) + {pull}"}
+    return {"parameters": {"size": n}, "recursion": {"step": "1/n", "updates": "round-robin", "drift": drift}}
+
+
+def river(n: int) -> Document:
+    """Swimming downstream is sure, and swimming upstream pays more."""
+    moves = [
+        [[[max(s - 1, 0), 1]], [[max(s - 1, 0), 0.1], [s, 0.6], [min(s + 1, n - 1), 0.3]]] for s in range(n)
     ]
-    return {"network": {"links": links, "demand": [[k, min(n, k + 3), 1] for k in range(n)]}}
+    return {"mdp": {"transitions": moves, "rewards": [[0.05 * (s == 0), int(s == n - 1)] for s in range(n)]}}
 
 
-def commuters(n: int) -> dict[str, Any]:
-    links = [{"from": "s", "to": "t", "cost": f"{k * n} + x/2"} for k in range(3)]
-    return {
-        "congestion": {"links": links, "players": [{"name": "car", "from": "s", "to": "t", "count": n}]},
-        "point": {"car": 0},
-    }
+def ring_road(n: int) -> Document:
+    links = [
+        {"from": k, "to": (k + step) % n, "cost": f"{abs(step)}*(1 + {k % 4 + 1}*x^4/100)"}
+        for k in range(n)
+        for step in (1, -1, 3)
+    ]
+    return {"network": {"links": links, "demand": [[k, (k + 4) % n, 1 + k % 2] for k in range(n)]}}
 
 
-def jobs(n: int, folder: Path) -> Iterator[tuple[str, str, dict[str, Any], list[Any], dict[str, Any]]]:
-    """A label, the command, its model, and its further arguments on the command line and in Python."""
-    game, interior, out = public_good(n), public_good(n, cap=100), folder / "out"
-    yield "public good", "certify", game, [], {}
-    yield "public good", "perturb", game, ["--size", 1], {"size": 1}
-    yield "public good", "region", game, ["--range", "w=5..20"], {"ranges": {"w": (5, 20)}}
-    yield "public good", "breaks", game, [], {}
-    yield "public good", "guarantee", game, [], {}
-    yield "public good", "simulate", game, [], {}
-    yield "public good, 100 cells", "sweep", game, ["--grid", "w=1..20:100"], {"grid": {"w": "1..20:100"}}
-    yield "public good", "report", game, ["-o", out], {"output": out}
-    yield "interior public good", "find", interior, [], {}
-    yield "interior public good", "learner", interior, [], {}
-    yield "cone apexes", "certify", cones(n), [], {}
-    yield "atomic routing", "certify", commuters(n), [], {}
-    for label, model in (
-        ("ring recursion", ring(n)),
-        ("inventory MDP", inventory(n)),
-        ("ladder network", ladder(n)),
+def lorries(n: int) -> Document:
+    links = [
+        {"from": a, "to": b, "cost": f"{k * n} + x^2/{2 * n}"} for a, b in ("sm", "mt") for k in range(2)
+    ]
+    players = [{"name": "lorry", "from": "s", "to": "t", "count": n}]
+    return {"congestion": {"links": links, "players": players}, "point": {"lorry": 0}}
+
+
+def jobs(n: int, folder: Path) -> Iterator[tuple[str, str, list[Path], dict[str, Any]]]:
+    """A label, the command, its models, and its options."""
+    game, other = (written(folder / f"{w}.toml", transmitters(n, w)) for w in (9, 10))
+    robustcheck.expect(game, folder / f"{n}.results", record=True, simulate=False)
+    for name, more, options in (
+        ("certify", [], {}),
+        ("perturb", [], {"size": 1}),
+        ("compare", [other], {}),
+        ("region", [], {"ranges": "w=9..20", "flags": ["--range", "w=9..20"]}),
+        ("breaks", [], {}),
+        ("guarantee", [], {}),
+        ("simulate", [], {}),
+        ("sweep", [], {"grid": "w=1..20:100"}),
+        ("expect", [folder / f"{n}.results"], {}),
+        ("report", [], {"output": folder / "report"}),
     ):
-        yield label, "certify", model, [], {}
-        yield label, "simulate", model, [], {}
-    yield "ladder network", "tables", ladder(n), ["-o", folder / "tables"], {"folder": folder / "tables"}
+        yield "power control", name, [game, *more], options
+    for label, model, names in (
+        ("effort on a ring", neighbours, ("find", "learner")),
+        ("budget polytopes", budgets, ("certify", "simulate")),
+        ("payoff table", table, ("find", "simulate")),
+        ("atomic routing", lorries, ("certify",)),
+        ("consensus recursion", consensus, ("certify", "simulate")),
+        ("river MDP", river, ("certify", "simulate")),
+        ("ring road", ring_road, ("certify", "simulate")),
+    ):
+        path = written(folder / "model.toml", model(n))
+        yield from ((label, name, [path], {}) for name in names)
+    yield "ring road", "tables", [path], {"folder": folder / "tables", "flags": ["-o", folder / "tables"]}
 
 
-def measure() -> Iterator[Row]:
-    baseline = timed_process(sys.executable, "-c", "import sympy, scipy.optimize")[0]
+def measure(folder: Path) -> Iterator[Row]:
+    baseline = Peer("imports", process(sys.executable, "-c", "import sympy, scipy.optimize"))
+    yield Row("examples", command("examples"), call(partial, robustcheck.examples), baseline)
+    saved = folder / "certificate.json"
     for n in SIZES:
-        with tempfile.TemporaryDirectory() as name:
-            model, saved = Path(name, "model.toml"), Path(name, "certificate.json")
-            for label, command, document, options, keywords in jobs(n, Path(name)):
-                model.write_text(tomli_w.dumps(document))
-                steps = [(command, model, options, keywords)]
-                if command in ("certify", "find", "region", "guarantee", "learner"):
-                    getattr(robustcheck, command)(model, **keywords).save(saved)
-                    steps.append(("verify", saved, [], {}))
-                for step, path, arguments, named in steps:
-                    job = f"{step}{f' ({command})' * (step != command)}: {label}, size {n}"
-                    seconds, memory = timed_command(step, path, *arguments, repeat=2)
-                    yield Row(job, "CLI", seconds, BASELINE, baseline, megabytes=memory)
-                    call = partial(getattr(robustcheck, step), path, **named)
-                    yield Row(job, "API", timed(call, 2), BASELINE, baseline)
+        for label, name, models, options in jobs(n, folder):
+            yield Row(f"{name}: {label}, {n}", *both(name, *models, repeat=2, **options), baseline)
+            if name in CERTIFYING:
+                options.pop("flags", None)
+                getattr(robustcheck, name)(*models, **options).save(saved)
+                yield Row(f"verify ({name}): {label}, {n}", *both("verify", saved, repeat=2), baseline)

@@ -1,145 +1,109 @@
 """`find` beside nashopt (which finds one equilibrium, unproved) and quantecon's `pure_nash_brute`.
 
-In-process rows start from a built model on both sides. Ours gets a new one for every call, because a game
-remembers its derivatives.
+A call starts from a built model on both sides. Ours gets a new one each time, because a game remembers its derivatives.
 """
 
-import contextlib
-import io
-import tempfile
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 
 import robustcheck
-from benchmarks.harness import Row, show, timed, timed_command
+from benchmarks.harness import Cost, Peer, Row, budget, call, command, peer, written
+from benchmarks.models import DEMANDS, Document, costs, firms
 
-LINEAR, ISOELASTIC = "q[i]*(a - Q) - c[i]*q[i]", "q[i]*a*Q^(-2/3) - c[i]*q[i]"
 FIRMS, CAPACITY, FLOOR = 100, 100, 0.001
-SECONDS = 10  # the baseline where there is no peer
 
 
-def costs(firms: int, low: float = 1, high: float = 2) -> Any:
-    return np.random.default_rng(7).uniform(low, high, firms).round(2)
+def cournot(demand: str, c: list[float], a: float, capacity: float, floor: float = 0) -> Document:
+    return firms(DEMANDS[demand], f"{floor} <= q[i] <= K", n=len(c), a=a, b=1, c=c, K=capacity)
 
 
-def family(payoff: str, limits: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    players = {"for": "i in range(n)", "variables": ["q[i]"], "constraints": [limits], "payoff": payoff}
-    definitions = {"Q": "sum(q[j] for j in range(n))"}
-    return {"parameters": parameters, "definitions": definitions, "players": {"firm": players}}
-
-
-def cournot(payoff: str, c: Any, a: float, capacity: float, floor: float = 0) -> dict[str, Any]:
-    return family(payoff, f"{floor} <= q[i] <= {capacity}", {"n": len(c), "a": a, "c": c.tolist()})
-
-
-def linear_quadratic(low: int) -> dict[str, Any]:
+def linear_quadratic(low: int) -> Document:
     """Forty players with symmetric normal couplings. On [-1, 1] no action is favoured, which is the hard case."""
     generator = np.random.default_rng(7)
-    couplings = np.triu(generator.normal(size=(40, 40)), 1).round(2)
-    numbers = {
-        "n": 40,
-        "G": (couplings + couplings.T).tolist(),
-        "b": generator.normal(size=40).round(2).tolist(),
-    }
+    upper = np.triu(generator.normal(size=(40, 40)), 1).round(2)
     payoff = "q[i]*(b[i] + sum(G[i][j]*q[j] for j in range(n))) - q[i]^2/2"
-    return family(payoff, f"{low} <= q[i] <= 1", numbers)
+    numbers = {"G": (upper + upper.T).tolist(), "b": generator.normal(size=40).round(2).tolist()}
+    return firms(payoff, f"{low} <= q[i] <= 1", n=40, **numbers)
 
 
-def ours(source: Any, repeat: int = 3) -> tuple[float, Any]:
-    models, results = [robustcheck.load(source) for _ in range(repeat)], []
-    seconds = timed(lambda: results.append(robustcheck.find(models.pop())), repeat)
-    if not results[0].complete:
-        raise RuntimeError("the list is not complete")
-    return seconds, results[0]
+def tensor(shape: tuple[int, ...]) -> Any:
+    return np.random.default_rng(3).random((len(shape), *shape))
 
 
-def command(document: dict[str, Any]) -> tuple[float, float]:
-    """The whole command, on the same model as a file."""
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model.toml")).write_text(tomli_w.dumps(document))
-        return timed_command("find", path, repeat=2)
+def find(source: Any) -> Callable[[], Any]:
+    return partial(robustcheck.find, robustcheck.load(source))
 
 
-def against(solve: Callable[[], Any], result: Any, repeat: int) -> float:
-    """The peer's time, provided that it reaches our equilibrium."""
-    answers = []
-    with contextlib.redirect_stdout(io.StringIO()):
-        seconds = timed(lambda: answers.append(solve()), repeat)
-    point = [float(Fraction(value)) for value in result["equilibria"][0]["point"].values()]
-    if not np.allclose(answers[0].x, point, atol=1e-3):
-        raise RuntimeError("nashopt and robustcheck disagree")
-    return seconds
+def find_strict(shape: tuple[int, ...]) -> Callable[[], Any]:
+    return partial(robustcheck.find, list(tensor(shape)))
 
 
-def nashopt_rows() -> Iterator[Row]:
-    c, n, installed = costs(FIRMS), FIRMS, find_spec("nashopt")
-    high, unit = np.full(n, float(CAPACITY)), np.eye(n)
-    seconds, result = ours(cournot(LINEAR, c, 100, CAPACITY), repeat=7)
-    theirs = None
-    if installed:
-        from nashopt import GNEP_LQ
-
-        forms = [np.add.outer(e, np.zeros(n)) + e for e in unit]
-        models = [GNEP_LQ([1] * n, forms, list(unit * (c - 100)), lb=np.zeros(n), ub=high) for _ in range(3)]
-        theirs = against(lambda: models.pop().solve(), result, 3)
-    yield Row("find: 100-firm Cournot, linear demand", "API", seconds, "nashopt GNEP_LQ", theirs, 2)
-
-    c = (
-        1 + c / 200
-    )  # Every firm is active. With a wide spread of costs nashopt's general solver does not converge.
-    seconds, result = ours(cournot(ISOELASTIC, c, 100, CAPACITY, FLOOR))
-    first = again = None
-    if installed:
-        from nashopt import GNEP
-
-        losses = [lambda q, i=i: c[i] * q[i] - q[i] * 100 * q.sum() ** (-2 / 3) for i in range(n)]
-        model = GNEP([1] * n, losses, lb=np.full(n, FLOOR), ub=high)
-        first, again = (
-            against(lambda: model.solve(np.full(n, 10.0), verbose=0), result, 1) for _ in range(2)
-        )
-    job = "find: 100-firm Cournot, isoelastic demand"
-    yield Row(job, "API", seconds, "nashopt GNEP, with compilation", first, 2)
-    yield Row(job, "API", seconds, "nashopt GNEP, second call", again, 2)
+def ours(path: Path, repeat: int = 3) -> tuple[Cost, Cost]:
+    return command("find", path, repeat=repeat), call(find, path, repeat=repeat)
 
 
-def quantecon_rows() -> Iterator[Row]:
-    for shape in ((1000, 1000), (7,) * 7):
-        payoffs = np.random.default_rng(3).random((len(shape), *shape))
-        seconds, theirs = timed(lambda: robustcheck.find(list(payoffs)), 5), None  # noqa: B023
-        if find_spec("quantecon"):
-            from quantecon.game_theory import NormalFormGame, pure_nash_brute
+def nashopt_linear(c: list[float]) -> Callable[[], Any]:
+    from nashopt import GNEP_LQ
 
-            pure_nash_brute(NormalFormGame(np.zeros((2,) * len(shape) + (len(shape),))))  # any compilation
-            game, found = NormalFormGame(np.moveaxis(payoffs, 0, -1)), []
-            theirs = timed(lambda: found.extend(pure_nash_brute(game)), 1)  # noqa: B023
-            if len(found) != len(robustcheck.find(list(payoffs))["equilibria"]):
-                raise RuntimeError("quantecon and robustcheck disagree")
-        job = f"find: strict equilibria of a {'×'.join(map(str, shape))} game"
-        yield Row(job, "API", seconds, "quantecon pure_nash_brute", theirs, 100)
+    n, unit = len(c), np.eye(len(c))
+    forms, slopes = [np.add.outer(e, np.zeros(n)) + e for e in unit], list(unit * (np.array(c) - 100))
+    model = GNEP_LQ([1] * n, forms, slopes, lb=np.zeros(n), ub=np.full(n, float(CAPACITY)))
+    return lambda: model.solve().x.tolist()
 
 
-def measure() -> Iterator[Row]:
+def nashopt_isoelastic(c: list[float]) -> Callable[[], Any]:
+    from nashopt import GNEP
+
+    n = len(c)
+    losses = [lambda q, i=i: c[i] * q[i] - q[i] * 100 * q.sum() ** (-2 / 3) for i in range(n)]
+    model = GNEP([1] * n, losses, lb=np.full(n, FLOOR), ub=np.full(n, float(CAPACITY)))
+    return lambda: np.asarray(model.solve(np.full(n, 10.0), verbose=0).x).tolist()
+
+
+def quantecon(shape: tuple[int, ...]) -> Callable[[], Any]:
+    from quantecon.game_theory import NormalFormGame, pure_nash_brute
+
+    pure_nash_brute(NormalFormGame(np.zeros((2,) * len(shape) + (len(shape),))))  # any compilation
+    game = NormalFormGame(np.moveaxis(tensor(shape), 0, -1))
+    return lambda: [len(pure_nash_brute(game))]
+
+
+def agreeing(theirs: Peer, answer: list[float]) -> Peer:
+    if theirs.call and not np.allclose(theirs.answer, answer, atol=1e-3):
+        raise RuntimeError(f"{theirs.name} and robustcheck disagree")
+    return theirs
+
+
+def measure(folder: Path) -> Iterator[Row]:
+    path = folder / "model.toml"
     large = {
-        "1,000-firm capacity Cournot, linear demand": cournot(
-            LINEAR, costs(1000, 1, 3000).round(-1) + 5, 2500, 2
+        "1,000 firms with capacities, linear demand": cournot(
+            "linear", [c + 5 for c in costs(1000, 1, 3000, -1)], 2500, 2
         ),
-        "1,000-firm capacity Cournot, isoelastic demand": cournot(ISOELASTIC, costs(1000), 100, 0.01),
+        "1,000 firms with capacities, isoelastic demand": cournot("isoelastic", costs(1000), 100, 0.01),
         "dense 40-player linear-quadratic game on [0, 1]": linear_quadratic(0),
         "dense 40-player linear-quadratic game on [-1, 1]": linear_quadratic(-1),
     }
     for name, document in large.items():
-        yield Row(f"find: {name}", "API", ours(document, repeat=1)[0], f"{SECONDS} s", SECONDS, 1)
-        seconds, megabytes = command(document)
-        yield Row(f"find: {name}", "CLI", seconds, f"{SECONDS} s", SECONDS, 1, megabytes)
-    yield from quantecon_rows()
-    yield from nashopt_rows()
-
-
-if __name__ == "__main__":
-    show(measure())
+        yield Row(name, *ours(written(path, document), 2), budget(10), "1")
+    for shape in ((1000, 1000), (7,) * 7):
+        theirs = peer("quantecon `pure_nash_brute`", quantecon, shape, repeat=1, needs="quantecon")
+        agreeing(theirs, [len(find_strict(shape)()["equilibria"])])
+        job = f"strict equilibria of a {'×'.join(map(str, shape))} array game"
+        yield Row(job, None, call(find_strict, shape, repeat=5), theirs, "API 100")
+    # With a wide spread of costs nashopt's general solver does not converge, so there every firm is active.
+    for demand, c, floor, solver, name, repeat in (
+        ("linear", costs(FIRMS), 0, nashopt_linear, "GNEP_LQ", 3),
+        ("isoelastic", [1 + c / 200 for c in costs(FIRMS)], FLOOR, nashopt_isoelastic, "GNEP", 1),
+    ):
+        point = robustcheck.find(written(path, cournot(demand, c, 100, CAPACITY, floor)))["equilibria"][0][
+            "point"
+        ]
+        theirs = peer(f"nashopt `{name}`", solver, c, repeat=repeat, needs="nashopt")
+        agreeing(theirs, [float(Fraction(value)) for value in point.values()])
+        yield Row(f"100 firms, {demand} demand", *ours(path, 5), theirs, "2")

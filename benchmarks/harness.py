@@ -1,52 +1,27 @@
-"""Timing and memory for the benchmarks. Each area is a module with `measure() -> Iterator[Row]`."""
+"""Time and memory of a job, each in a fresh process. An area is a module with `measure(folder) -> Iterator[Row]`."""
 
+import json
 import os
+import pickle
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
 
-COMMAND = (sys.executable, "-m", "robustcheck")
+import tomli_w
+
+import robustcheck
+
 HEADER = (
-    "| Job | Through | Seconds | Peak MB | Against | Its seconds | Ratio | Target |\n"
-    "|---|---|---:|---:|---|---:|---:|---:|"
+    "| Job | CLI | API | Against | Its script | Its call | CLI ratio | API ratio | Target |\n"
+    "|---|---:|---:|---|---:|---:|---:|---:|---|"
 )
 
-
-@dataclass(frozen=True)
-class Row:
-    """One job beside a peer or a stated baseline, timed in the same run. The ratio is theirs over ours."""
-
-    job: str
-    through: str  # "CLI" or "API"
-    seconds: float
-    against: str
-    their_seconds: float | None  # None when the peer is not installed
-    target: float | None = None  # the least ratio wanted
-    megabytes: float | None = None
-
-    def __str__(self) -> str:
-        ratio = self.their_seconds and self.their_seconds / self.seconds
-        numbers = (self.seconds, self.megabytes, self.their_seconds, ratio, self.target)
-        ours, memory, theirs, times, target = (
-            "" if x is None else f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in numbers
-        )
-        cells = (self.job, self.through, ours, memory, self.against, theirs or "not installed", times, target)
-        return f"| {' | '.join(cells)} |"
-
-
-def timed(job: Callable[[], object], repeat: int = 3) -> float:
-    """The least wall time of some calls."""
-    times = []
-    for _ in range(repeat):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-# A child's peak memory starts from its parent's, so a small process stands between us and the command.
+# A child's peak memory starts from its parent's, so a small process stands between us and the job.
 _LAUNCHER = (
     "import os, subprocess, sys, time; start = time.perf_counter();"
     "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL);"
@@ -55,26 +30,101 @@ _LAUNCHER = (
 )
 
 
-def timed_process(*command: str | os.PathLike[str], repeat: int = 3) -> tuple[float, float]:
-    """The least wall time of a whole process, and its peak memory in MB. It must reach a verdict."""
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float | None = None  # the peak of the whole process
+
+    def __str__(self) -> str:
+        return f"{_figure(self.seconds)} s" + (f", {self.megabytes:,.0f} MB" if self.megabytes else "")
+
+
+class Peer(NamedTuple):
+    """What a job is held against: a whole process for the command, and one call for the function."""
+
+    name: str
+    script: Cost | None = None
+    call: Cost | None = None
+    answer: Any = None
+
+    def scaled(self, factor: float) -> "Peer":
+        """As if the call did `factor` times the work."""
+        if not (self.script and self.call):
+            return self
+        more = (factor - 1) * self.call.seconds
+        return Peer(self.name, Cost(self.script.seconds + more), Cost(self.call.seconds + more))
+
+
+@dataclass(frozen=True)
+class Row:
+    """One job beside a peer or a stated baseline, timed in the same run. A ratio is theirs over ours."""
+
+    job: str
+    cli: Cost | None
+    api: Cost | None
+    peer: Peer
+    target: str = ""
+
+    def __str__(self) -> str:
+        name, *theirs, _ = self.peer
+        pairs = zip((self.cli, self.api), theirs, strict=True)
+        ratios = [_figure(other.seconds / own.seconds) if own and other else "" for own, other in pairs]
+        cells = (self.job, self.cli, self.api, name, *theirs, *ratios, self.target)
+        return f"| {' | '.join(str(cell or '') for cell in cells)} |"
+
+
+def _figure(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def budget(seconds: float) -> Peer:
+    return Peer(f"a budget of {seconds} s", Cost(seconds), Cost(seconds))
+
+
+def written(path: Path, document: Mapping[str, Any]) -> Path:
+    path.write_text(tomli_w.dumps(document), encoding="utf-8")
+    return path
+
+
+def process(*words: object, repeat: int = 3) -> Cost:
+    """The best of some runs of a whole process, which must reach a verdict."""
     runs = []
     for _ in range(repeat):
-        done = subprocess.run(
-            [sys.executable, "-S", "-c", _LAUNCHER, *command], capture_output=True, text=True
-        )
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, words)]
+        done = subprocess.run(launch, capture_output=True, text=True, check=True)
         seconds, peak, status = done.stdout.split()
-        if status not in ("0", "1", "3") or "Traceback" in done.stderr:
-            raise RuntimeError(f"{command} failed: {done.stderr}")
-        runs.append((float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)))
+        if status not in ("0", "1") or "Traceback" in done.stderr:
+            raise RuntimeError(f"{words} ended with status {status}: {done.stderr}")
+        runs.append(Cost(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)))
     return min(runs)
 
 
-def timed_command(*args: object, repeat: int = 3) -> tuple[float, float]:
-    """`timed_process` for `robustcheck ARGS`."""
-    return timed_process(*COMMAND, *map(str, args), repeat=repeat)
+def command(*words: object, repeat: int = 3) -> Cost:
+    return process(sys.executable, "-m", "robustcheck", *words, repeat=repeat)
 
 
-def show(rows: Iterable[Row]) -> None:
-    print(HEADER)
-    for row in rows:
-        print(row, flush=True)
+def peer(name: str, prepare: Callable[..., Any], *args: Any, repeat: int = 2, needs: str = "") -> Peer:
+    """Time `prepare(*args)()`. Imports and preparation count for the script, and not for the call."""
+    if needs and not find_spec(needs):
+        return Peer(f"{name} (not installed)")
+    path = Path(os.environ["BENCHMARK_FOLDER"], "job")
+    path.write_bytes(pickle.dumps((prepare, args, repeat)))
+    whole = process(sys.executable, "-m", "benchmarks.child", path, repeat=1)
+    best, repeats, answer = json.loads(path.read_text())
+    return Peer(name, Cost(whole.seconds - repeats, whole.megabytes), Cost(best), answer)
+
+
+def call(prepare: Callable[..., Any], *args: Any, repeat: int = 3) -> Cost:
+    """`peer`, for a job of our own."""
+    _, script, best, _ = peer("", prepare, *args, repeat=repeat)
+    assert script and best
+    return Cost(best.seconds, script.megabytes)
+
+
+def both(
+    function: str, *args: Any, flags: list[Any] | None = None, repeat: int = 3, **options: Any
+) -> tuple[Cost, Cost]:
+    """The command and the function of one name. `flags` replaces options that the command spells differently."""
+    spelt = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    job = partial(getattr(robustcheck, function), *args, **options)
+    cli = command(function, *args, *(spelt if flags is None else flags), repeat=repeat)
+    return cli, call(partial, job, repeat=max(repeat, 2))

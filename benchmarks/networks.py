@@ -6,20 +6,15 @@ Sketch, at any depth. Otherwise generated grid cities stand in for them.
 
 import os
 import random
-import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 import robustcheck
-from benchmarks.harness import Row, timed, timed_command
+from benchmarks.harness import Cost, Peer, Row, both, budget, peer
 
-PEER = "AequilibraE bfw to 1e-6 (at most 2,000 iterations)"
+PEER = "AequilibraE `bfw` to 1e-6"
 PUBLISHED = ("SiouxFalls", "Anaheim", "Winnipeg", "ChicagoSketch")
 GRIDS = ((6, 12), (15, 40), (25, 80), (32, 150))  # side, zones
 
@@ -41,16 +36,14 @@ def grid_city(folder: Path, side: int, zones: int) -> Path:
     return path
 
 
-def aequilibrae_seconds(path: Path) -> float | None:
-    """The assignment alone: reading the files and building the graph are not counted."""
-    if find_spec("aequilibrae") is None:
-        return None
+def aequilibrae(section: dict[str, Any]) -> Callable[[], Any]:
+    """The call is the assignment alone. The script also builds the graph, but reads no file."""
     os.environ["AEQ_SHOW_PROGRESS"] = "FALSE"
+    import numpy as np
     import pandas as pd
     from aequilibrae.matrix import AequilibraeMatrix
     from aequilibrae.paths import Graph, TrafficAssignment, TrafficClass
 
-    section = robustcheck.load(path).document()["network"]
     links = pd.DataFrame(section["links"]).rename(columns={"from": "a_node", "to": "b_node"})
     numbers = links[["free_flow_time", "capacity", "b", "power"]].astype(float)
     numbers = numbers.fillna({"capacity": 1, "b": 0, "power": 1})
@@ -73,33 +66,32 @@ def aequilibrae_seconds(path: Path) -> float | None:
     assignment.set_time_field("free_flow_time")
     assignment.set_algorithm("bfw")
     assignment.max_iter, assignment.rgap_target = 2000, 1e-6
-    start = time.perf_counter()
-    assignment.execute()
-    return time.perf_counter() - start
+    return assignment.execute
 
 
-def prove(path: Path) -> None:
-    if Fraction(robustcheck.certify(path).relative_gap) > 1e-12:
-        raise RuntimeError(f"{path.name} was not solved to a relative gap of 1e-12")
+def summed(costs: list[Cost | None]) -> Cost | None:
+    return Cost(sum(cost.seconds for cost in costs if cost)) if all(costs) else None
 
 
-def measure() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        if folder := os.environ.get("ROBUSTCHECK_TNTP"):
-            *paths, largest = (next(Path(folder).rglob(f"{name}_net.tntp")) for name in PUBLISHED)
-        else:
-            *paths, largest = (grid_city(Path(scratch), *size) for size in GRIDS)
-        rows = []
-        for path in paths:
-            job, theirs = f"Solve and prove {path.stem.removesuffix('_net')}", aequilibrae_seconds(path)
-            seconds, megabytes = timed_command("certify", path, "--json", repeat=2)
-            rows.append(Row(job, "CLI", seconds, PEER, theirs, megabytes=megabytes))
-            yield rows[-1]
-            yield Row(job, "API", timed(partial(prove, path), 2), PEER, theirs)
-        theirs = sum(row.their_seconds or 0 for row in rows) or None
-        yield Row("Those three, summed", "CLI", sum(row.seconds for row in rows), PEER, theirs, 2)
-        name, saved = largest.stem.removesuffix("_net"), Path(scratch, "certificate.json")
-        seconds, megabytes = timed_command("certify", largest, "-o", saved, repeat=1)
-        yield Row(f"Solve and prove {name}", "CLI", seconds, "a budget of five minutes", 300, 1, megabytes)
-        checking, megabytes = timed_command("verify", saved, repeat=1)
-        yield Row(f"Verify {name}", "CLI", checking, "solving and proving it", seconds, 1, megabytes)
+def measure(folder: Path) -> Iterator[Row]:
+    if published := os.environ.get("ROBUSTCHECK_TNTP"):
+        *paths, largest = (next(Path(published).rglob(f"{name}_net.tntp")) for name in PUBLISHED)
+    else:
+        *paths, largest = (grid_city(folder, *size) for size in GRIDS)
+    rows = []
+    for path in paths:
+        if Fraction((result := robustcheck.certify(path)).relative_gap) > 1e-12:
+            raise RuntimeError(f"{path.name} was not solved to a relative gap of 1e-12")
+        theirs = peer(PEER, aequilibrae, result.model.document()["network"], repeat=1, needs="aequilibrae")
+        rows.append(Row(path.stem.removesuffix("_net"), *both("certify", path), theirs))
+        yield rows[-1]
+    cli, api, script, call = map(
+        summed, zip(*((row.cli, row.api, *row.peer[1:3]) for row in rows), strict=True)
+    )
+    yield Row("those three, summed", cli, api, Peer(PEER, script, call), "2")
+    name, saved = largest.stem.removesuffix("_net"), folder / "certificate.json"
+    solving = both("certify", largest, flags=["-o", saved], repeat=1)
+    yield Row(name, *solving, budget(300), "1, 4 GB")
+    yield Row(
+        f"verify {name}", *both("verify", saved, repeat=1), Peer("solving and proving it", *solving), "1"
+    )

@@ -4,13 +4,10 @@ The peers use float64, measure nothing along the way, and are not charged for co
 each variant below, and its best counts.
 """
 
-import json
 import os
-import sys
-import tempfile
+import time
 from collections.abc import Callable, Iterator
-from functools import partial
-from importlib.util import find_spec
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import robustcheck
-from benchmarks.harness import Row, timed, timed_command, timed_process
+from benchmarks.harness import Peer, Row, both, call, command, peer, written
 
 RUNS, STEPS, STEP_SIZE = 4096, 2000, 0.05
 STATES, ACTIONS, Q_RUNS, Q_STEPS = 20, 4, 256, 200_000
@@ -54,19 +51,19 @@ def with_numpy(field: Callable[..., Any], size: int, runs: int, steps: int) -> n
     return y
 
 
-def best_of_jax(variants: Callable[[Any], list[Callable[[Any], Any]]]) -> float | None:
-    if not find_spec("jax"):
-        return None
+@cache
+def best_of_jax(variants: Callable[[Any], list[Callable[[Any], Any]]]) -> Callable[[], Any]:
     import jax
 
     jax.config.update("jax_enable_x64", True)
     times = []
     for function, generator in product(variants(jax), ("threefry2x32", "rbg")):
         key = jax.random.key(0, impl=generator)
-        compiled = jax.jit(function).lower(key).compile()
-        times.append((timed(job := partial(lambda f, k: f(k).block_until_ready(), compiled, key), 1), job))
-    seconds, job = min(times, key=lambda pair: pair[0])
-    return min(seconds, timed(job, 1))
+        job = partial(lambda f, k: f(k).block_until_ready(), jax.jit(function).lower(key).compile(), key)
+        start = time.perf_counter()
+        job()
+        times.append((time.perf_counter() - start, job))
+    return min(times, key=lambda pair: pair[0])[1]
 
 
 def jax_learning(field: Callable[..., Any], size: int, runs: int, steps: int, jax: Any) -> list[Any]:
@@ -138,75 +135,72 @@ def jax_q_learning(behaviour: bool, jax: Any) -> list[Any]:
     return [partial(run, 1), partial(run, 200)]
 
 
-def _ours(model: Any, **options: Any) -> float:
-    def job() -> None:
-        if robustcheck.simulate(model, **options).cross_check != "consistent":
-            raise RuntimeError("the cross-check did not bear the certificate out")
-
-    return timed(job, 5)
+def in_numpy(*job: Any, repeat: int = 2) -> Peer:
+    return peer("NumPy", partial, with_numpy, *job, repeat=repeat)
 
 
-def games() -> Iterator[Row]:
-    payoffs = bimatrix()
+def in_jax(variants: Callable[..., Any], *job: Any) -> Peer:
+    """Its process tries every variant, so only the call is a fair figure."""
+    return peer("JAX", best_of_jax, partial(variants, *job), needs="jax")._replace(script=None)
+
+
+def games(folder: Path) -> Iterator[Row]:
+    payoffs, sizes = bimatrix(), {"runs": RUNS, "steps": STEPS, **OPTIONS}
+    table = written(folder / "table.toml", robustcheck.load(list(payoffs)).document())
     for label, model, regularizer, field, size, target in (
-        ("3-firm Cournot", "cournot", "euclidean", cournot, 3, 10),
-        ("10×10 game, softmax", list(payoffs), "entropy", partial(logit, payoffs), 20, 6),
+        ("3-firm Cournot", "cournot", "euclidean", cournot, 3, "API 10"),
+        ("10×10 game, softmax", table, "entropy", partial(logit, payoffs), 20, "API 6"),
     ):
-        job = f"Simulate {label}, {RUNS:,} runs of {STEPS:,} steps"
-        ours = _ours(model, runs=RUNS, steps=STEPS, regularizer=regularizer, **OPTIONS)
-        yield Row(job, "API", ours, "NumPy", timed(partial(with_numpy, field, size, RUNS, STEPS), 2), target)
-        yield Row(
-            job, "API", ours, "JAX", best_of_jax(partial(jax_learning, field, size, RUNS, STEPS)), target
+        job, ours = (
+            f"{label}, {RUNS:,} runs of {STEPS:,} steps",
+            both("simulate", model, regularizer=regularizer, repeat=7, **sizes),
         )
-    ours = _ours("cournot", runs=1, steps=10**6, regularizer="euclidean", **OPTIONS)
-    theirs = best_of_jax(partial(jax_learning, cournot, 3, 1, 10**6))
-    yield Row("Simulate 3-firm Cournot, one run of 10⁶ steps", "API", ours, "JAX", theirs, 2)
-    many = {"n": 1000, "c": [1] * 1000, "K": "1/100"}
-    ours = _ours("cournot", parameters=many, runs=256, steps=STEPS, regularizer="euclidean", **OPTIONS)
-    theirs = timed(partial(with_numpy, partial(cournot, costs=many["c"], capacity=0.01), 1000, 256, STEPS), 1)
-    yield Row(f"Simulate 1,000-firm Cournot, 256 runs of {STEPS:,} steps", "API", ours, "NumPy", theirs, 2)
+        yield Row(job, *ours, in_numpy(field, size, RUNS, STEPS), target)
+        yield Row("the same", *ours, in_jax(jax_learning, field, size, RUNS, STEPS), target)
+    simulate = partial(both, "simulate", regularizer="euclidean", **OPTIONS)
+    ours = simulate("cournot", runs=RUNS, steps=50 * STEPS)
+    job = f"3-firm Cournot, {RUNS:,} runs of {50 * STEPS:,} steps"
+    yield Row(job, *ours, in_numpy(cournot, 3, RUNS, 50 * STEPS, repeat=1), "10")
+    ours = simulate("cournot", runs=1, steps=10**6)
+    yield Row(
+        "3-firm Cournot, one run of 10⁶ steps", *ours, in_jax(jax_learning, cournot, 3, 1, 10**6), "API 2"
+    )
+    many = robustcheck.load("cournot", {"n": 1000, "c": [1] * 1000, "K": "1/100"}).document()
+    ours = simulate(written(folder / "many.toml", many), runs=256, steps=STEPS)
+    theirs = in_numpy(partial(cournot, costs=[1] * 1000, capacity=0.01), 1000, 256, STEPS, repeat=1)
+    yield Row(f"1,000-firm Cournot, 256 runs of {STEPS:,} steps", *ours, theirs, "2")
 
 
-def q_learning() -> Iterator[Row]:
+def q_learning(folder: Path) -> Iterator[Row]:
     transitions, rewards = process()
     for updates in ("round-robin", "behaviour"):
-        model = {"mdp": {"transitions": transitions, "rewards": rewards, "updates": updates}}
+        model = robustcheck.load(
+            {"mdp": {"transitions": transitions, "rewards": rewards, "updates": updates}}
+        )
         job = f"RVI Q-learning, {STATES} states, {ACTIONS} actions, {updates}, {Q_RUNS} runs of {Q_STEPS:,} steps"
-        theirs = best_of_jax(partial(jax_q_learning, updates == "behaviour"))
-        yield Row(job, "API", _ours(model, runs=Q_RUNS, steps=Q_STEPS), "JAX", theirs, 8)
+        cli = command(
+            "simulate", written(folder / "mdp.toml", model.document()), "--runs", Q_RUNS, "--steps", Q_STEPS
+        )
+        api = call(
+            partial, partial(robustcheck.simulate, model.document(), runs=Q_RUNS, steps=Q_STEPS), repeat=5
+        )
+        yield Row(job, cli, api, in_jax(jax_q_learning, updates == "behaviour"), "API 8")
 
 
-def commands() -> Iterator[Row]:
-    """A first job with an empty cache of kernels, and a long job, whose memory should be the same."""
-    small = ("simulate", "cournot", "--regularizer", "euclidean", "--step-size", STEP_SIZE, "--dual-start", 0)
-    before = os.environ.copy()
-    with tempfile.TemporaryDirectory() as folder:
-        cold = []
-        for attempt in range(3):
-            os.environ["ROBUSTCHECK_CACHE"] = str(Path(folder, str(attempt)))
-            cold.append(timed_command(*small, repeat=1))
-        warm = timed_command(*small)
-        long = timed_command(*small, "--runs", RUNS, "--steps", 50 * STEPS, repeat=1)
-    os.environ.clear()
-    os.environ.update(before)
-    yield Row(
-        "Simulate 3-firm Cournot, first job",
-        "CLI",
-        min(cold)[0],
-        "kernels cached",
-        warm[0],
+def first_job(folder: Path) -> Row:
+    cold = []
+    for attempt in range(3):
+        os.environ["ROBUSTCHECK_CACHE"] = str(folder / f"cache {attempt}")
+        cold.append(command("simulate", "cournot", repeat=1))
+    return Row(
+        "`simulate cournot`, compiling its kernels",
+        min(cold),
         None,
-        min(cold)[1],
+        Peer("kernels cached", command("simulate", "cournot")),
     )
-    script = f"import sys; sys.path[:0] = {json.dumps(sys.path)}; from benchmarks.simulation import *; "
-    theirs = timed_process(
-        sys.executable, "-c", f"{script}with_numpy(cournot, 3, RUNS, 50 * STEPS)", repeat=1
-    )
-    job = f"Simulate 3-firm Cournot, {RUNS:,} runs of {50 * STEPS:,} steps"
-    yield Row(job, "CLI", long[0], "a NumPy script", theirs[0], 10, long[1])
 
 
-def measure() -> Iterator[Row]:
-    yield from games()
-    yield from q_learning()
-    yield from commands()
+def measure(folder: Path) -> Iterator[Row]:
+    yield from games(folder)
+    yield from q_learning(folder)
+    yield first_job(folder)

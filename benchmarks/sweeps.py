@@ -1,41 +1,35 @@
-"""Sweeps of a three-firm Cournot game, against a loop over `certify` or `find`."""
+"""Sweeps of each kind of model, against a loop over `certify`."""
 
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice, product
 from pathlib import Path
+from typing import Any
 
 import robustcheck
-from benchmarks.harness import Row, show, timed, timed_command
+from benchmarks.harness import Row, both, peer, written
 
 SAMPLE = 200  # cells of the loop, whose time is scaled up
 
 
-def loop(model: dict, cells: int) -> float:
-    def job() -> None:
-        for k in range(SAMPLE):
-            robustcheck.certify(model, parameters={"a": f"{k}/7", "K": f"{k % 13 + 1}/2"})
-
-    return timed(job, 2) * cells / SAMPLE
+def loop(model: Any, cells: list[dict[str, str]]) -> Callable[[], Any]:
+    document = robustcheck.load(model).document()
+    return lambda: tuple(robustcheck.certify(document, parameters=cell) for cell in cells)
 
 
-def measure() -> Iterator[Row]:
-    model = robustcheck.load("cournot").document()
-    pointless = {key: value for key, value in model.items() if key != "point"}
-    for name, source, side in (
-        ("a point", model, 100),
-        ("a point", model, 316),
-        ("no point", pointless, 100),
+def measure(folder: Path) -> Iterator[Row]:
+    pointless = {
+        key: value for key, value in robustcheck.load("cournot").document().items() if key != "point"
+    }
+    for name, model, axes, side in (
+        ("a game with a point", "cournot", "a=0..30:{0},K=1..10:{0}", 100),
+        ("a game with a point", "cournot", "a=0..30:{0},K=1..10:{0}", 316),
+        ("a game without one", written(folder / "model.toml", pointless), "a=0..30:{0},K=1..10:{0}", 100),
+        ("a recursion", "skewed", "p=0.6..1:{0},share=0.1..0.9:{0}", 70),
+        ("a decision process", "queue-admission", "fee=1..20:{0},arrival=0.1..0.9:{0}", 70),
+        ("a network", "braess", "d=0.1..3:{0},toll=0..1:{0}", 70),
     ):
-        grid, peer = f"a=0..30:{side},K=1..10:{side}", loop(source, side**2)
-        job, against = f"Sweep of {side**2:,} cells, {name}", "a loop over certify (extrapolated)"
-        seconds = timed(lambda source=source, grid=grid: robustcheck.sweep(source, grid), 1)
-        yield Row(job, "API", seconds, against, peer, 2)
-        if source is model:
-            with tempfile.TemporaryDirectory() as folder:
-                output = Path(folder, "out.csv")
-                seconds, megabytes = timed_command("sweep", "cournot", "--grid", grid, "-o", output, repeat=1)
-            yield Row(job, "CLI", seconds, against, peer, 2, megabytes)
-
-
-if __name__ == "__main__":
-    show(measure())
+        coarse = robustcheck.sweep(model, axes.format(15)).grid
+        cells = [dict(zip(coarse, at, strict=True)) for at in islice(product(*coarse.values()), SAMPLE)]
+        theirs = peer("a loop over `certify`", loop, model, cells).scaled(side**2 / SAMPLE)
+        ours = both("sweep", model, grid=axes.format(side), output=folder / "out.csv", repeat=1)
+        yield Row(f"{side**2:,} cells of {name}", *ours, theirs, "2")
