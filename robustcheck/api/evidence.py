@@ -53,7 +53,7 @@ def _work(game: Any, variables: int) -> int:
     """About what one step costs. An action outside a box or simplex is found by iteration."""
     if game.kind == "finite":
         return max(variables, game.payoffs[0].size // 4)
-    return variables * (1 if all(p.actions.shape in ("box", "simplex") for p in game.players) else 50)
+    return variables * (1 if all(p.actions.shape in ("box", "simplex") for p in game.players) else 10)
 
 
 def _sized(size: dict[str, int], variables: int) -> dict[str, Any]:

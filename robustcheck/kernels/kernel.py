@@ -133,8 +133,8 @@ class Kernel:
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
-        """A branch on a flag of one lane."""
-        self._unless(condition, end := self._name())
+        """A branch that is taken if some lane has the flag."""
+        self._unless(condition.any(), end := self._name())
         yield
         self._label(end)
 
@@ -147,12 +147,19 @@ class Kernel:
         self.emit(f"br label {top}\n{end[1:]}:")
 
     def span(self, first: Index, end: Index) -> Iterator[Value]:
-        """A counting loop, for use in `for`. The Python body runs once."""
+        """A counting loop for use in `for`, up to the largest lane of `end`. The Python body runs once."""
         counter = self.cell(first, WORD, 1)
         with self.loop() as only_if:
             only_if((i := counter.get()) < end)
             yield i
             counter.set(i + 1)
+
+    def most(self, counts: Value) -> Value:
+        """The largest lane of small words that are not negative."""
+        found = self.cell(0, WORD, 1)
+        for i in self.span(0, counts):
+            found.set(i + 1)
+        return found.get()
 
     def range(self, count: int, unroll: int = 4) -> Iterator[Index]:
         """A counting loop, written out if that makes at most `unroll` copies of its body."""

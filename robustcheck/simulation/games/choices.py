@@ -16,6 +16,8 @@ from robustcheck.models.learning.regularizers import Regularizer
 from robustcheck.simulation.engine.functions import exp_of_negative, log
 from robustcheck.simulation.games.theta import Theta, inverted, root
 
+MOST_ENTRIES = 2**17  # of the players' square matrices; a vector of runs then takes about 60 MB
+
 
 class Own(NamedTuple):
     """One player's part of the scores, the action, and ∇h if that is wanted."""
@@ -28,9 +30,10 @@ class Own(NamedTuple):
 Map = Callable[[Index, Own], None]  # takes the player's number within a group of like players
 
 
-def branches(sets: Sequence[ActionSet], regularizer: Regularizer) -> bool:
-    """Whether some map takes different steps in each run, so that runs cannot share a vector."""
-    return regularizer.name == "euclidean" and any(each.shape in ("polytope", "curved") for each in sets)
+def bulky(sets: Sequence[ActionSet], regularizer: Regularizer) -> bool:
+    """Whether projections keep so much for each run that runs should not share a vector."""
+    entries = sum(len(each.variables) ** 2 for each in sets if each.shape in ("polytope", "curved"))
+    return regularizer.name == "euclidean" and entries > MOST_ENTRIES
 
 
 class ChoiceMaps:
@@ -47,15 +50,19 @@ class ChoiceMaps:
             first += len(actions.variables)
         self._kernel = k
         self._groups = [
-            ([place for place, _ in members], size, _map(k, shape, [own for _, own in members], regularizer))
+            (
+                [place for place, _ in members],
+                4 if size <= 2 and shape in ("box", "simplex") else 1,
+                _map(k, shape, [own for _, own in members], regularizer),
+            )
             for (shape, size), members in groups.items()
         ]
 
     def apply(self, y: Array, x: Array, back: Array | None) -> None:
         k = self._kernel
-        for places, size, choose in self._groups:
+        for places, unroll, choose in self._groups:
             firsts = k.places(places)
-            for i in k.range(len(places), unroll=4 if size <= 2 else 1):
+            for i in k.range(len(places), unroll):
                 first = firsts[i]
                 choose(i, Own(y.part(first), x.part(first), back.part(first) if back else None))
 

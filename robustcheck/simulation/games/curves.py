@@ -11,7 +11,7 @@ from robustcheck.kernels.kernel import Kernel
 from robustcheck.kernels.values import FLAG, WORD, Array, Index, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.simulation.engine.formulas import Formulas
-from robustcheck.simulation.games.dense import Box, add_multiple, dense, dot, solve_definite
+from robustcheck.simulation.games.dense import Box, add_multiple, copy, dense, dot, solve_definite
 
 NEWTON_STEPS = 12
 RESIDUAL = 1e-12  # of the optimality conditions, relative to the set and the score
@@ -52,9 +52,16 @@ class Constraints:
         )
         self.tangents = [group for own in curves for group in own]
 
-    def place(self, player: Index, x: Array, formulas: Formulas) -> None:
+    def fetch(self, number: Value, target: Array, lanes: Value) -> None:
+        """Copy each lane's own half-space: its normal, and then its bound."""
+        words = len(self.symbols) + 1
+        first = lanes.select(number, 0) * words
+        for j in target.kernel.span(0, words):
+            target[j] = lanes.select(self.planes.part(j)[first], target[j])
+
+    def place(self, player: Index, x: Array, formulas: Formulas, inset: float = 0.0) -> None:
         for j in x.kernel.range(len(self.symbols)):
-            formulas.inputs[j] = self.box.clip(player, j, x[j])
+            formulas.inputs[j] = self.box.clip(player, j, x[j], inset)
 
 
 class ShortCut:
@@ -72,76 +79,82 @@ class ShortCut:
             for own in constraints.tangents
         ]
         self._curves = Formulas(k, symbols, *groups)
-        self._counts, self._numbers, self._weights = (
-            k.filled(players, 0, WORD),
-            k.rows(players * n, WORD),
-            k.rows(players * n),
-        )
+        self._counts, self._numbers = k.filled(players, 0, WORD), k.filled(players * n, 0, WORD)
+        self._weights, self._plane = k.filled(players * n, 0.0), k.rows(n + 1)
         self._matrix, self._rest = k.rows(4 * n * n), k.rows(2 * n)
 
-    def forget(self, player: Index) -> None:
-        self._counts[player] = 0
+    def forget(self, player: Index, lanes: Value) -> None:
+        self._counts[player] = lanes.select(0, self._counts[player])
 
-    def remember(self, player: Index, number: Value, weight: Value) -> None:
+    def remember(self, player: Index, number: Value, weight: Value, lanes: Value) -> None:
         """Add to the multiplier of one of the at most n binding constraints."""
-        k = self._kernel
+        k, count, waiting = self._kernel, self._counts[player], self._kernel.cell(lanes, FLAG)
         numbers, weights = (rows.part(player * self._size) for rows in (self._numbers, self._weights))
-        count = self._counts[player]
-        numbers[count], weights[count] = number, 0.0
-        place = k.cell(count, WORD)
-        for i in k.span(0, count):
-            place.set(numbers[i].equals(number).select(i, place.get()))
-        weights[place.get()] = weights[place.get()] + weight
-        self._counts[player] = count + place.get().equals(count).select(1, 0)
+        for i in k.span(0, lanes.select(count + 1, 0)):
+            fresh = waiting.get() & count.equals(i)
+            numbers[i] = fresh.select(number, numbers[i])
+            here = waiting.get() & numbers[i].equals(number)
+            weights[i] = here.select(fresh.select(0.0, weights[i]) + weight, weights[i])
+            self._counts[player] = fresh.select(count + 1, self._counts[player])
+            waiting.set(waiting.get() & ~here)
 
-    def attempt(self, player: Index, y: Array, x: Array, reach: Value) -> Value:
-        """Whether x has become the projection of y on the remembered constraints. `reach` is ‖y‖∞."""
-        k, n, rest, count = self._kernel, self._size, self._rest, self._counts[player]
+    def attempt(self, player: Index, y: Array, x: Array, lanes: Value) -> Value:
+        """In which of the lanes x has become the projection of y on the remembered constraints."""
+        k, n, rest, count = self._kernel, self._size, self._rest, lanes.select(self._counts[player], 0)
         weights, scale = self._weights.part(player * n), self._constraints.box.scale[player]
-        solved, rounds = k.cell(0, FLAG), k.cell(0, WORD)
+        going, rounds, reach, most = k.cell(count > 0, FLAG), k.cell(0, WORD, 1), k.cell(0.0), k.most(count)
+        for j in k.range(n):
+            reach.raise_to(abs(y[j]))
         with k.loop() as only_if:
-            only_if((count > 0) & (rounds.get() < NEWTON_STEPS))
-            self._linearise(player, y, x)
-            solved.set(-1)
-            for j in k.span(0, n):
-                solved.set(solved.get() & (abs(rest[j]) <= (scale + reach) * RESIDUAL))
-            for a in k.span(0, count):
-                normal = self._matrix.part((n + a) * (n + count))
-                solved.set(
-                    solved.get()
-                    & (abs(rest[n + a]) <= dot(normal, normal, n).sqrt() * scale * (RESIDUAL / 20))
+            only_if(going.get() & (rounds.get() < NEWTON_STEPS))
+            self._linearise(player, y, x, count, most)
+            met = k.cell(-1, FLAG)
+            for j in k.range(n):
+                met.set(met.get() & (abs(rest[j]) <= (scale + reach.get()) * RESIDUAL))
+            for a in k.span(0, most):
+                normal = self._matrix.part((n + a) * (n + most))
+                met.set(
+                    met.get() & (abs(rest[n + a]) <= dot(normal, normal, n).sqrt() * scale * RESIDUAL / 20)
                 )
-            only_if(~solved.get())
-            solve_definite(self._matrix, rest, n + count)
-            add_multiple(x, 1.0, rest, n)
-            add_multiple(weights, 1.0, rest.part(n), count)
+            going.set(going.get() & ~met.get())
+            only_if(going.get())
+            solve_definite(self._matrix, rest, n + most)
+            for j in k.range(n):
+                x[j] = going.get().select(x[j] + rest[j], x[j])
+            for a in k.span(0, most):
+                weights[a] = going.get().select(weights[a] + rest[n + a], weights[a])
             rounds.add(1)
-        for a in k.span(0, count):
-            solved.set(solved.get() & (weights[a] >= 0))
+        solved = k.cell((count > 0) & ~going.get(), FLAG)
+        for a in k.span(0, most):
+            solved.set(solved.get() & ((weights[a] >= 0) | (a >= count)))
         return solved.get()
 
-    def _linearise(self, player: Index, y: Array, x: Array) -> None:
-        """The Jacobian and the residual of x + Σ λ∇g = y, g = 0."""
-        k, n, matrix, rest, count = self._kernel, self._size, self._matrix, self._rest, self._counts[player]
-        side = n + count
+    def _linearise(self, player: Index, y: Array, x: Array, count: Value, most: Value) -> None:
+        """The Jacobian and the residual of x + Σ λ∇g = y, g = 0, padded with the identity to `most` constraints."""
+        k, n, matrix, rest, own = self._kernel, self._size, self._matrix, self._rest, self._constraints
+        side, plane = n + most, self._plane
         for j in k.span(0, side * side):
             matrix[j] = 0.0
-        for j in k.span(0, n):
+        for j in k.range(n):
             matrix[j * side + j], rest[j] = 1.0, y[j] - x[j]
-        self._constraints.place(player, x, self._curves)
-        for a in k.span(0, count):
-            number, weight = self._numbers[player * n + a], self._weights[player * n + a]
-            normal = matrix.part((n + a) * side)
-            with k.when(number >= 0):
-                plane = self._constraints.planes.part(number * (n + 1))
-                add_multiple(normal, 1.0, plane, n)
-                rest[n + a] = plane[n] - dot(plane, x, n)
-            with k.when(number < 0):
-                values = self._curves.evaluate(-1 - number)
-                rest[n + a] = -values[0]
-                for j in k.span(0, n):
-                    normal[j] = values[1 + j]
-                    add_multiple(matrix.part(j * side), abs(weight), values.part(1 + n + j * n), n)
+        own.place(player, x, self._curves)
+        for a in k.span(0, most):
+            number, used, normal = self._numbers[player * n + a], a < count, matrix.part((n + a) * side)
+            weight = used.select(self._weights[player * n + a], 0.0)
+            normal[n + a], rest[n + a] = used.select(0.0, 1.0), 0.0
+            with k.when(flat := used & (number >= 0)):
+                own.fetch(number, plane, flat)
+                copy(normal, plane, n, flat)
+                rest[n + a] = flat.select(plane[n] - dot(plane, x, n), 0.0)
+            for i in k.span(own.first_curve[player], own.first_curve[player + 1]):
+                with k.when(here := used & number.equals(-1 - i)):
+                    values = self._curves.evaluate(i)
+                    rest[n + a] = here.select(-values[0], rest[n + a])
+                    copy(normal, values.part(1), n, here)
+                    for row in k.span(0, n):
+                        line, bends = matrix.part(row * side), values.part(1 + n + row * n)
+                        for j in k.range(n):
+                            line[j] = here.select(bends[j].times_plus(abs(weight), line[j]), line[j])
             add_multiple(rest, -weight, normal, n)
-            for j in k.span(0, n):
+            for j in k.range(n):
                 matrix[j * side + n + a] = normal[j]

@@ -33,18 +33,28 @@ def add_multiple(target: Array, factor: Operand, other: Array, count: Index) -> 
         target[j] = other[j].times_plus(factor, target[j])
 
 
+def copy(target: Array, source: Array, count: Index, lanes: Value | None = None) -> None:
+    """In the lanes that have the flag, or in all."""
+    for j in _places(target.kernel, count):
+        target[j] = source[j] if lanes is None else lanes.select(source[j], target[j])
+
+
 def solve_definite(matrix: Array, vector: Array, size: Value) -> None:
-    """Replace `vector` by matrix⁻¹ vector, for a definite or saddle-point matrix, which needs no pivoting."""
+    """Replace `vector` by matrix⁻¹ vector, for a definite or saddle-point matrix, which needs no pivoting.
+
+    It is symmetric, and only its upper triangle is read.
+    """
     k = matrix.kernel
     for i in k.span(0, size):
+        matrix[i * size + i] = inverse = 1 / matrix[i * size + i]
         for j in k.span(i + 1, size):
-            factor = -matrix[j * size + i] / matrix[i * size + i]
-            add_multiple(matrix.part(j * size + i), factor, matrix.part(i * size + i), size - i)
+            factor = -matrix[i * size + j] * inverse
+            add_multiple(matrix.part(j * size + j), factor, matrix.part(i * size + j), size - j)
             vector[j] = vector[i].times_plus(factor, vector[j])
     for done in k.span(0, size):
         i = size - 1 - done
         known = dot(matrix.part(i * size + i + 1), vector.part(i + 1), done)
-        vector[i] = (vector[i] - known) / matrix[i * size + i]
+        vector[i] = (vector[i] - known) * matrix[i * size + i]
 
 
 class Box:
@@ -56,6 +66,10 @@ class Box:
         self._size, self._ends = ends.shape[1], k.data(ends)
         self.scale = k.data([np.abs(own).max() or 1.0 for own in ends])
 
-    def clip(self, player: Index, j: Index, value: Value) -> Value:
+    def clip(self, player: Index, j: Index, value: Value, inset: float = 0.0) -> Value:
+        """It stays the share `inset` of the side's length away from each end."""
         ends = self._ends.part(2 * (player * self._size + j))
-        return value.at_least(ends[0]).at_most(ends[1])
+        low, high = ends[0], ends[1]
+        if inset:
+            low, high = low + (room := (high - low) * inset), high - room
+        return value.at_least(low).at_most(high)

@@ -11,7 +11,7 @@ from robustcheck.kernels.values import WORD, Array, Value
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.functions import power
-from robustcheck.simulation.games.choices import ChoiceMaps, branches
+from robustcheck.simulation.games.choices import ChoiceMaps, bulky
 from robustcheck.simulation.games.feedback import Gradients, Payoffs
 from robustcheck.simulation.runs import Job, Region, Runs
 
@@ -46,7 +46,7 @@ def play(
     )
     shifts = np.zeros((len(steps), len(names))) + (0 if shift is None else shift)
     learner = partial(_Learning, dynamics, start, np.column_stack([steps, shifts]), regions)
-    return drive(job, names, target, learner, len(steps) > 1 or branches(dynamics.sets, setup.regularizer))
+    return drive(job, names, target, learner, len(steps) > 1 or bulky(dynamics.sets, setup.regularizer))
 
 
 class _Learning(Algorithm):

@@ -13,7 +13,7 @@ import numpy as np
 
 from robustcheck.formulas.reals import to_float
 from robustcheck.kernels.kernel import Kernel
-from robustcheck.kernels.values import WORD, Array, Index, Value
+from robustcheck.kernels.values import WORD, Array, Index, Operand, Value
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.learning.regularizers import Regularizer
 from robustcheck.models.learning.sampling import sampler
@@ -76,7 +76,7 @@ class SlackBalance:
         self._residual, self._hessian = k.rows(relations), k.rows(relations**2)
 
     def __call__(self, player: Index, own: Own) -> None:
-        k, n, scores, gaps = self._kernel, self._size, self._scores, self._gaps
+        k, n, scores, gaps, line = self._kernel, self._size, self._scores, self._gaps, self._line
         centre, start, weights, inverse, relations = (
             table.part(first[player]) for table, first in self._tables
         )
@@ -86,12 +86,18 @@ class SlackBalance:
             self._given[j] = given = dot(inverse.part(j * n), own.y, n)
             scores[j] = given + offsets[j]  # Corrected in place, a large slack's score keeps its digits.
             reach.raise_to(abs(given))
+            line[j] = 0.0
         ceiling = self._theta.slopes(top)[0]
         error, rounds = k.cell(0.0), k.cell(0, WORD, 1)
-        with k.loop() as only_if:
+
+        def look(length: Operand) -> None:
+            """The slacks and their rates, this far along the line."""
             for j in k.span(0, count):
-                slack, self._rates[j] = self._slack(scores[j], top, ceiling)
+                slack, self._rates[j] = self._slack(line[j].times_plus(length, scores[j]), top, ceiling)
                 gaps[j] = slack - start[j]
+
+        look(0.0)
+        with k.loop() as only_if:
             error.set(0.0)
             for i in k.span(0, equations):
                 self._residual[i] = dot(relations.part(i * count), gaps, count)
@@ -100,9 +106,17 @@ class SlackBalance:
             unsolved = error.get() > top * TOLERANCE
             only_if(unsolved & (rounds.get() < MOST_ROUNDS))
             self._direction(relations, count, equations, error.get() / (reach.get() + abs(ceiling) + 1))
-            length = self._line_search(start, count, top, ceiling)
+            longest, length = k.cell(1e-300), k.cell(1.0)
             for j in k.span(0, count):
-                scores[j] = unsolved.select(self._line[j].times_plus(length, scores[j]), scores[j])
+                line[j] = unsolved.select(line[j], 0.0)
+                longest.raise_to(abs(line[j]))
+            flat = abs(dot(line, gaps, count)) * 0.1 + longest.get() * (top * ROUNDING)
+            look(1.0)
+            with k.when(too_far := unsolved & ~(dot(line, gaps, count) <= flat)):
+                shorter = self._line_search(start, count, top, ceiling, longest.get(), flat)
+                length.set(too_far.select(shorter, 1.0))
+                look(length.get())
+            add_multiple(scores, length.get(), line, count)
         for i in k.span(0, n):
             own.x[i] = centre[i]
             if own.back:
@@ -127,7 +141,7 @@ class SlackBalance:
         for a in k.span(0, equations):
             for j in k.span(0, count):
                 line[j] = self._rates[j] * relations[a * count + j]
-            for b in k.span(0, equations):
+            for b in k.span(a, equations):
                 hessian[a * equations + b] = dot(line, relations.part(b * count), count)
             diagonal = a * equations + a
             hessian[diagonal] = hessian[diagonal] * (1 + 1e-14) + ridge
@@ -137,14 +151,11 @@ class SlackBalance:
         for a in k.span(0, equations):
             add_multiple(line, -self._residual[a], relations.part(a * count), count)
 
-    def _line_search(self, start: Array, count: Value, top: Value, ceiling: Value) -> Value:
+    def _line_search(
+        self, start: Array, count: Value, top: Value, ceiling: Value, longest: Value, flat: Value
+    ) -> Value:
         """How much of the move to make. It solves for the largest change of a score, which has a natural scale."""
-        k, line = self._kernel, self._line
-        longest = k.cell(1e-300)
-        for j in k.span(0, count):
-            longest.raise_to(abs(line[j]))
-        unit = 1 / longest.get()
-        flat_enough = abs(dot(line, self._gaps, count)) * unit * 0.1 + top * ROUNDING
+        k, line, unit = self._kernel, self._line, 1 / longest
 
         def derivative(change: Value) -> tuple[Value, Value]:
             value, slope = k.cell(0.0), k.cell(0.0)
@@ -153,6 +164,6 @@ class SlackBalance:
                 slack, rate = self._slack(move.times_plus(change, self._scores[j]), top, ceiling)
                 value.add(move * (slack - start[j]))
                 slope.add(move * move * rate)
-            return (abs(value.get()) <= flat_enough).select(0.0, value.get()), slope.get()
+            return (abs(value.get()) <= flat * unit).select(0.0, value.get()), slope.get()
 
-        return root(derivative, 0.0, longest.get(), longest.get()) * unit
+        return root(derivative, 0.0, longest, longest) * unit

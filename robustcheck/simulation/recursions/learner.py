@@ -15,7 +15,7 @@ from robustcheck.models.learning.regularizers import read_regularizer
 from robustcheck.models.recursions.learner import Learner, read_learner
 from robustcheck.simulation.engine.driver import Algorithm, Watch, drive
 from robustcheck.simulation.engine.generator import UNITS, Noise
-from robustcheck.simulation.games.choices import ChoiceMaps, branches
+from robustcheck.simulation.games.choices import ChoiceMaps, bulky
 from robustcheck.simulation.games.fields import field
 from robustcheck.simulation.recursions.checks import at_rest, outside, timing_settings
 from robustcheck.simulation.recursions.findings import Field, Limit, findings
@@ -107,7 +107,7 @@ def cross_check(certificate: Certificate, job: Job, distribution: str = "gaussia
     point = claims["equilibrium"]
     target = point and np.array([real(point["point"][name], name) for name in names])
     noise = real(certificate.question["noise"], "noise")
-    scalar = branches(action_sets(game), read_regularizer("euclidean"))
+    scalar = bulky(action_sets(game), read_regularizer("euclidean"))
     algorithm = partial(_Learning, game, learner, noise * UNITS[distribution], distribution)
     runs = drive(job, names, target, algorithm, scalar)
     flow, projection = (Flow(partial(drift, game), scalar) for drift in (_Pull, _Projection))
