@@ -133,8 +133,8 @@ class ShortCut:
         """The Jacobian and the residual of x + Σ λ∇g = y, g = 0, padded with the identity to `most` constraints."""
         k, n, matrix, rest, own = self._kernel, self._size, self._matrix, self._rest, self._constraints
         side, plane = n + most, self._plane
-        for j in k.span(0, side * side):
-            matrix[j] = 0.0
+        for entry in k.span(0, side * side):
+            matrix[entry] = 0.0
         for j in k.range(n):
             matrix[j * side + j], rest[j] = 1.0, y[j] - x[j]
         own.place(player, x, self._curves)
