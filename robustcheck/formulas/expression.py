@@ -18,6 +18,7 @@ collect terms, and never enlarge a domain: x/x stays x/x, and 0*log(x) keeps its
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 from weakref import ref
@@ -88,12 +89,16 @@ class Node:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __reduce__(self) -> Any:
+        raise TypeError("equal nodes must stay one object; copy a model's document instead")
+
     def __repr__(self) -> str:
         return f"<{self.data}>" if self.op == "var" else f"<{self.op} of {len(self.args)}>"
 
 
 Expr: TypeAlias = fmpq | Node
 _nodes: dict[tuple[Any, ...], ref[Node]] = {}  # An entry leaves with its node.
+_TURN = threading.Lock()
 
 
 def _lift(value: Expr | int) -> Expr:
@@ -127,8 +132,10 @@ def _intern(op: str, args: tuple[Any, ...], key: Any, data: Any = None, partial:
     node = Node()
     node.op, node.args, node.data, node.children, node.index = op, args, data, children, None
     node.constant, node.partial, node.kinked, node.flat, node.balls = constant, partial, kinked, flat, None
-    # This comes last, so that an interrupt leaves no half-made node behind.
-    _nodes[name] = ref(node, functools.partial(_nodes.pop, name))
+    with _TURN:  # Another thread may have made it meanwhile. It is listed only now that it is whole.
+        if (entry := _nodes.get(name)) is not None and (twin := entry()) is not None:
+            return twin
+        _nodes[name] = ref(node, functools.partial(_nodes.pop, name))
     return node
 
 

@@ -6,7 +6,9 @@ Arb balls give every transcendental value. They are kept as two rational ends, b
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import total_ordering
 from typing import Any, NamedTuple
 
@@ -17,6 +19,14 @@ from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Expr, Node, fo
 
 PRECISION = 64
 _MAX_SCALE = 1 << 16  # bits
+_TURN = threading.RLock()
+
+
+@contextmanager
+def working_precision(bits: int) -> Iterator[None]:
+    """Arb has one precision for the whole process, so threads take turns."""
+    with _TURN, ctx.workprec(bits):
+        yield
 
 
 @total_ordering
@@ -191,7 +201,9 @@ class Ranges:
     def __call__(self, expression: Expr) -> Interval:
         if not isinstance(expression, Node):
             return Interval(expression, expression)
-        with ctx.workprec(self.precision):
+        if expression in self.memo:
+            return self.memo[expression]
+        with working_precision(self.precision):
             return fold(expression, self._rounded, self.memo)
 
     def _rounded(self, node: Node) -> Interval:

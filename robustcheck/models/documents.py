@@ -36,6 +36,20 @@ class Model(Protocol):
         """The data from which `loading.from_document` builds the same model."""
 
 
+class Stated:
+    """A model that is read from `source`. A copy or a pickle is read from it again, as expressions must be."""
+
+    source: Document
+
+    def document(self) -> Document:
+        return self.source
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from robustcheck.models.loading import from_document
+
+        return from_document, (self.source,)
+
+
 def parse_toml(text: str) -> Document:
     try:
         return plain(tomllib.loads(text, parse_float=str))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, arb_mat, fmpq
 
 from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.faces import Face, Multipliers, Side, face_of
@@ -16,7 +16,18 @@ from robustcheck.check.games.point import NASH
 from robustcheck.errors import DomainError
 from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import MINUS_ONE, ONE, ZERO, Node, variables, walk
-from robustcheck.formulas.intervals import INF, Box, Interval, Ranges, enclose, ends, holds_on, hull, to_ball
+from robustcheck.formulas.intervals import (
+    INF,
+    Box,
+    Interval,
+    Ranges,
+    enclose,
+    ends,
+    holds_on,
+    hull,
+    to_ball,
+    working_precision,
+)
 from robustcheck.formulas.reals import bounds, compare, rounded
 from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Player, Profile
@@ -83,7 +94,7 @@ def _margin(player: Player, side: Side, face: Face, ranges: Ranges, norm: str) -
     require(all(loss.low > 0 for loss in losses), f"the margin of player {player.name} is not settled")
     if not (losses := losses + list(map(ranges, side.curves))):
         return Finding("robust", INF, INF)
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         edges = _edges(player, side, ranges)
         rates = [
             ends(to_ball(loss) / to_ball(_length(edge, norm)))

@@ -7,11 +7,11 @@ t ↦ t − J₀⁻¹F(t) is a contraction of that cube into itself, so the cube
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from robustcheck.check.equilibria.field import Field, Weights
 from robustcheck.formulas.expression import ZERO, Expr, Node
-from robustcheck.formulas.intervals import INF, Interval, Ranges, enclose, ends
+from robustcheck.formulas.intervals import INF, Interval, Ranges, enclose, ends, working_precision
 from robustcheck.formulas.matrices import to_flint
 
 PRECISION = 256
@@ -101,7 +101,7 @@ def has_zero(field: Field, centre: Mapping[Node, Expr], moves: Sequence[Weights]
         for own, shared in zip(d, u, strict=True)
     )
     middle = [{k: side.middle for k, side in row.items()} for row in d]
-    with ctx.workprec(PRECISION // 2):
+    with working_precision(PRECISION // 2):
         size = _inverse_norm(middle, [[side.middle for side in row] for row in u], system)
     return size is not INF and residual is not INF and size * (residual + spread * radius) < radius
 

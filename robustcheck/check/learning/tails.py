@@ -9,10 +9,10 @@ and variance s² t^(2p), the lead ever falls D below its start with probability 
 from functools import lru_cache
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from robustcheck.formulas.expression import ONE, ZERO
-from robustcheck.formulas.intervals import INF, PRECISION, Interval, ends
+from robustcheck.formulas.intervals import INF, PRECISION, Interval, ends, working_precision
 from robustcheck.formulas.reals import rounded
 from robustcheck.models.learning.setup import Setup
 
@@ -27,7 +27,7 @@ def growth(setup: Setup) -> fmpq:
 
 
 def raised(base: fmpq, exponent: fmpq) -> Interval:
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         return ends(arb(base) ** arb(exponent)).meet(Interval(ZERO, INF))
 
 
@@ -49,7 +49,7 @@ def risk(value: fmpq, rho: fmpq) -> fmpq:
 
 @lru_cache(4096)
 def _risk(value: fmpq, rho: fmpq) -> fmpq:
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         a, two = arb(value), arb(2)
         found = (-2 * a).exp()
         for k in range(1, MAX_EPOCHS + 1 if rho else 0):

@@ -10,7 +10,7 @@ from robustcheck.formulas.derivative import gradient
 from robustcheck.formulas.expression import Expr, Node, is_constant
 from robustcheck.formulas.reals import Evaluation
 from robustcheck.formulas.scope import Scope
-from robustcheck.models.documents import Document, assignments, look_up, mapping, plain
+from robustcheck.models.documents import Document, Stated, assignments, look_up, mapping, plain
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.smoothness import gradient_at
 from robustcheck.models.games.tangents import View, tangent_cone
@@ -57,7 +57,7 @@ class Player:
 
 
 @dataclass(frozen=True, eq=False)
-class Game:
+class Game(Stated):
     """A game as `reader.from_document` builds it. `point` is the file's [point] table, if it has one.
 
     `FiniteGame` offers the same `player_names`, `variable_names`, `read_point`, `views` and `as_formulas`.
@@ -69,9 +69,6 @@ class Game:
     point: Document | None
     scope: Scope
     source: Document
-
-    def document(self) -> Document:
-        return self.source
 
     def as_formulas(self) -> "Game":
         return self

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.formulas.expression import ZERO, Expr
-from robustcheck.models.documents import Document
+from robustcheck.models.documents import Document, Stated
 from robustcheck.models.networks.graph import Graph
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Stated):
     """Its costs are proved admissible, and each pair has positive demand, two different ends and a route."""
 
     title: str
@@ -32,9 +32,6 @@ class Network:
     source: Document
     effort: int  # the steps of work that evaluating every cost once takes
     kind = "network"
-
-    def document(self) -> Document:
-        return self.source
 
     @cached_property
     def total_demand(self) -> fmpq:

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node, variable
-from robustcheck.models.documents import Document, choice, new_scope, table, text
+from robustcheck.models.documents import Document, Stated, choice, new_scope, table, text
 from robustcheck.models.recursions.probabilities import Numbers, Row, sparse
 from robustcheck.models.recursions.schedule import CLOCKS, Schedule, read_schedule, read_step
 
@@ -40,7 +40,7 @@ class Reference:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MDP:
+class MDP(Stated):
     """The components are the pairs (state, action), numbered state by state. Q starts at 0.
 
     An update of pair k draws the next state s from `transitions[k]` and sets
@@ -82,9 +82,6 @@ class MDP:
     @property
     def names(self) -> list[str]:
         return [f"Q[{state}][{action}]" for state in self.states for action in range(len(self.pairs(state)))]
-
-    def document(self) -> Document:
-        return self.source
 
 
 def from_document(document: Document) -> MDP:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from robustcheck.formulas.expression import Expr, Node
-from robustcheck.models.documents import Document
+from robustcheck.models.documents import Document, Stated
 from robustcheck.models.recursions.schedule import Schedule
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recursion:
+class Recursion(Stated):
     """An update of component i is  x[i] += step(n) * (drift[i](x) + noise[i](x, n) * ξ + bias[i](x, n)).
 
     ξ has mean 0 and variance 1 given the past. With the local clock n counts that component's updates,
@@ -33,6 +33,3 @@ class Recursion:
     @property
     def names(self) -> list[str]:
         return [symbol.data for symbol in self.variables]
-
-    def document(self) -> Document:
-        return self.source

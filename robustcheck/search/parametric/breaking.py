@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from flint import ctx, fmpq, fmpq_poly
+from flint import fmpq, fmpq_poly
 
 from robustcheck.check.certificate import Certificate, issue
 from robustcheck.check.jobs import CountedEvaluation, job
@@ -13,7 +13,7 @@ from robustcheck.check.parametric.breaking import holds_between, sections_of, ze
 from robustcheck.check.parametric.rule import family_of
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.formulas.expression import ONE, Expr, Node, is_constant
-from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends
+from robustcheck.formulas.intervals import INF, NEG_INF, Infinity, Interval, ends, working_precision
 from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.reals import bounds, rounded
 from robustcheck.models.parametric.ranges import Range
@@ -82,7 +82,7 @@ def _zeros(value: Expr, symbol: Node, start: fmpq, way: int) -> Iterator[fmpq]:
         terms = found.numerator.to_dict()
         polynomial = fmpq_poly([terms.get((k,), 0) for k in range(found.numerator.total_degree() + 1)])
         for factor, _ in polynomial.factor()[1]:
-            with ctx.workprec(128):
+            with working_precision(128):
                 roots: Any = [] if factor.degree() == 1 else factor.complex_roots()
                 near = [ends(root.real).middle for root, _ in roots if root.imag == 0]
             yield from [-factor[0] / factor[1]] if factor.degree() == 1 else near
