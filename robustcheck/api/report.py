@@ -1,10 +1,10 @@
 """A LaTeX report on a model or a certificate."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from robustcheck.api.result import Result
 from robustcheck.api.verify import verify
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, InvalidCertificate, Undecided, shorten
+from robustcheck.models.collector import few_collections
 from robustcheck.reporting.latex import building
 from robustcheck.reporting.latex.document import content_of, render
 from robustcheck.reporting.latex.folder import staged
@@ -32,6 +33,7 @@ class Report(NamedTuple):
     cross_check: str | None
 
 
+@few_collections()
 def report(
     model: Any,
     output: str | os.PathLike[str],
@@ -112,9 +114,11 @@ def _informative(learning: Certificate | None) -> Certificate | None:
 
 def _save(folder: Path, result: Certificate, companions: Mapping[str, Certificate]) -> None:
     """The certificates share one model, which is slow to write out if it is a large table."""
-    model = SimpleNamespace(document=cache(result.model.document))
+    model, blank = json.dumps(result.model.document()).encode(), SimpleNamespace(document=lambda: None)
     for name, certificate in {"certificate": result, **companions}.items():
-        (folder / f"{name}.json").write_bytes(replace(certificate, model=model).to_json().encode())
+        before, _, after = replace(certificate, model=blank).to_json().encode().rpartition(b"null")
+        with (folder / f"{name}.json").open("wb") as file:
+            file.writelines([before, model, after])  # The model is the last field.
 
 
 def _drawn(figures: Iterable[Figure], folder: Path) -> list[Figure]:

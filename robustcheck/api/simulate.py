@@ -14,6 +14,7 @@ from robustcheck.api.certify import certify
 from robustcheck.api.load import load, take_tntp
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, unknown
+from robustcheck.models.collector import few_collections
 from robustcheck.models.documents import Document
 from robustcheck.models.files import write_file
 from robustcheck.models.games.norms import read_norm
@@ -105,6 +106,7 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+@few_collections()
 def simulate(
     model: Any,
     at: Any = None,

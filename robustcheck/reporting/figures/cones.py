@@ -58,10 +58,12 @@ def _inside(
     """Which of the points x* + Σ step · direction are feasible."""
     feasible = np.ones(np.shape(steps[0]), dtype=bool)
     for i in {i for unit in basis for i, _ in unit}:
+        touched = {k for unit in basis for player, k in unit if player == i}
         moved = [
             to_float(x)
             + sum(step * unit[i, k] for step, unit in zip(steps, basis, strict=False) if (i, k) in unit)
             for k, x in enumerate(profile[i])
+            if k in touched or game.kind != "finite"  # A probability that stays put stays feasible.
         ]
         if game.kind == "finite":
             excesses = [-x for x in moved]
