@@ -73,6 +73,25 @@ def chain(states):
     return rc.mdp(np.array([stay, move]), draw.integers(0, 9, (states, 2)))
 
 
+def contest(r, prize):
+    payoffs = {x: f"{own}*{x}^{r}/(x^{r} + y^{r}) - {x}" for x, own in (("x", 10), ("y", prize))}
+    return rc.game(payoffs, ["0 <= x <= 10", "0 <= y <= 10"])
+
+
+def cones(count):
+    player = {"for": f"i in range({count})", "variables": ["x[i]", "y[i]", "z[i]"], "payoff": "x[i] - 3*z[i]"}
+    player["constraints"] = ["sqrt(x[i]^2 + y[i]^2) <= z[i]", "z[i] <= 1"]
+    return {"players": {"p": player}, "point": APEX}
+
+
+TOLLED = {
+    "congestion": {
+        "links": [{"from": "s", "to": "t", "cost": cost} for cost in ("x", 5)],
+        "players": [{"name": "car", "from": "s", "to": "t"}, {"name": "van", "from": "s", "to": "t"}],
+    },
+    "perturbation": {"car": "-share[0][0]^2"},
+    "point": {"car": 0, "van": 0},
+}
 CONE = ["sqrt(x^2 + y^2) <= z", "z <= 1"]
 APEX = {"x": 0, "y": 0, "z": 0}
 TOUCHING = ["(x - 1)^2 + y^2 <= 1", "(x + 1)^2 + y^2 <= 1"]
@@ -93,6 +112,19 @@ SPECIMENS = {
         lambda: rc.certify(rc.game({("x", "y", "z"): "x - 3*z"}, CONE, point=APEX)),
         "multipliers",
     ),
+    "point-unqualified": (
+        lambda: rc.certify(
+            rc.game(
+                {("x", "y"): "y", "w": "-w"},
+                [*TOUCHING, "y <= 0", "0 <= w <= 1"],
+                point=dict.fromkeys("xyw", 0),
+            )
+        ),
+        "tangent plane, which can only add moves",
+    ),
+    "point-cones": (lambda: rc.certify(cones(5), norm=1), "treats 2 more cones"),
+    "point-tolled": (lambda: rc.certify(TOLLED), "the payoff of each player is concave"),
+    "point-contest": (lambda: rc.certify(contest(2, 10), "x=5,y=5"), "a quotient of polynomials"),
     "point-finite": (lambda: rc.certify([np.eye(3), np.eye(3)], [1, 1]), "the best rival loses least"),
     "comparison-survives": (lambda: rc.compare(box("-x"), box("-2*x/3")), "is an equilibrium of the second"),
     "comparison-destroyed": (lambda: rc.compare(box("-x"), box("x")), "is not an equilibrium of the second"),
@@ -101,6 +133,11 @@ SPECIMENS = {
     "list-unique": (lambda: rc.find("cournot-interior"), "exactly one equilibrium"),
     "list-enclosed": (lambda: rc.find(box("sin(x) - x^2")), "Krawczyk"),
     "list-continuum": (lambda: rc.find([np.zeros((2, 2)), np.eye(2)]), "every point of it is stationary"),
+    "list-smooth": (
+        lambda: rc.find(box("sqrt(x) - x")),
+        "no other equilibrium at which the payoffs are smooth",
+    ),
+    "list-contest": (lambda: rc.find(contest(1.5, 11)), "wherever it could exceed its value"),
     "list-empty": (lambda: rc.find(box("-(x - 1/2)^2"), robust_only=True), "exactly one"),
     "list-cornerless": (
         lambda: rc.find(rc.game({("x", "y"): "x^2 + y"}, ["x^2 + y^2 <= 1"])),

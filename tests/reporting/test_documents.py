@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 
 import pytest
-from reporting.specimens import SPECIMENS, TEXT, box, specimen
+from reporting.specimens import SPECIMENS, TEXT, box, cones, reproved, specimen
 from reporting.typesetting import text_of, tool, typeset
 
 import robustcheck
@@ -93,10 +93,18 @@ def test_a_game_states_and_saves_the_guarantee_that_is_simulated(tmp_path):
     step = float(Fraction(guarantee.step_size))
     proved, simulated = text.split("Only simulated")
     assert guarantee.verdict == "converges"
+    assert (tmp_path / "guarantee.json").read_text() == guarantee.to_json()
     assert f"\\gamma = {step}$" in proved
     assert f"\\gamma = {step}$" in simulated
     printed = float(re.search(r"x\^\*\$ with probability at least \$([\d.]+)\$", proved)[1])
     assert 0 <= float(Fraction(guarantee.probability)) - printed < 1e-4
+
+
+def test_a_part_of_a_witness_that_the_checker_skips_is_not_printed(tmp_path):
+    honest = robustcheck.certify(cones(1), norm="inf")
+    padded = honest.witness["cones"]["p[0]"] | {"2": {"level": "987654", "apexes": [], "rows": []}}
+    written = robustcheck.report(reproved(honest, cones={"p[0]": padded}), tmp_path, fragment=True)
+    assert "987654" not in flat(written.tex) and "this player's margin" in flat(written.tex)
 
 
 def test_a_model_with_ranges_gets_its_region(tmp_path):

@@ -10,6 +10,8 @@ from robustcheck.reporting.latex import maths
 from robustcheck.reporting.latex.parts import Content
 from robustcheck.reporting.latex.text import Tex, escape, for_mathjax, join, prose
 
+GAMES_PAPER = Tex("Robust Equilibria in Continuous Games: From Strategic to Dynamic Robustness")
+
 
 def content_of(certificate: Certificate, alone: bool = True) -> Content:
     """A certificate that is not `alone` is part of another's report, which has shown the model and point."""
@@ -38,7 +40,7 @@ def _environment() -> Any:
     printers = ("formula", "number", "symbol", "bound", "interval", "vector")
     environment.filters |= {name: getattr(maths, name) for name in printers}
     environment.filters |= {"listed": join, "prose": prose, "file": Tex, "count": "{:,}".format}
-    environment.globals |= {"equals": maths.equals}
+    environment.globals |= {"equals": maths.equals, "games_paper": GAMES_PAPER}
     return environment
 
 

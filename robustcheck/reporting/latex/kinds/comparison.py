@@ -5,7 +5,7 @@ from robustcheck.models.games.norms import read_norm
 from robustcheck.models.loading import from_document
 from robustcheck.reporting.latex.kinds.point import argument, cone_figure, point_sheets, size
 from robustcheck.reporting.latex.models import game_model
-from robustcheck.reporting.latex.parts import Content
+from robustcheck.reporting.latex.parts import Content, stated
 from robustcheck.reporting.latex.text import tex
 
 
@@ -26,7 +26,7 @@ def content(certificate: Certificate) -> Content:
     (first, sheets), (second, more) = game_model(game), game_model(other)
     values = {"game": first, "other": second, "after": after, "distance": distance}
     values["before"] = argument(game, profile, claims["original"], witness["original"], norm)
-    facts = [("verdict", f"\\text{{{claims['verdict']}}}"), *([("distance", distance)] if distance else [])]
+    facts = [stated("verdict", claims["verdict"]), *([("distance", distance)] if distance else [])]
     sheets += [
         sheet._replace(name=f"other-{sheet.name}") for sheet in (*more, *point_sheets(after, claims["other"]))
     ]

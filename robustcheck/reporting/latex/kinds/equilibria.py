@@ -38,7 +38,8 @@ def _enclosed(game: Any, entry: Document, witness: Document) -> tuple[Document, 
         status = ("", "") if k else (inline(point.size("m_i", own["margin"])), NASH[own["nash"]])
         rows.append((models.name(own["name"]), inline(symbol(views[i].variables[k])), *near, *status))
     header = ("Player", "Variable", Tex("$x^*$, about"), Tex("$v(x^*)$, about"), "Margin", "Best reply")
-    found = {"table": table(header, rows, len(places)), "multipliers": bool(witness.get("multipliers"))}
+    found: Document = {key: bool(witness.get(key)) for key in ("multipliers", "thorough")}
+    found["table"] = table(header, rows, len(places))
     draw = partial(draw_cones, game, centre, [(views[i], i) for i in order], {})
     values = (
         (name, decimal(x, digits=17), decimal(entry["radius"], True)) for name, x in entry["point"].items()
@@ -132,6 +133,8 @@ def content(certificate: Certificate) -> Content:
         "robust": robust,
         "fragile": sum(e["verdict"] != "robust" and e["nash"] in ("global", "local") for e in entries),
         "listing": rows and table(("", "Point", "Robust", "Margin", "Nash"), rows, len(entries)),
+        "continua": any("continuum" in entry for entry in entries),
+        "partial": game.kind == "game" and any(getattr(p.payoff, "partial", False) for p in game.players),
         "norm": point.norm_name(norm),
         "proofs": [(k, found) for k, (found, _, _) in proofs.items()],
         "argument": argument,

@@ -39,6 +39,7 @@ from robustcheck.reporting.latex.tables import MOST_ROWS, table
 from robustcheck.reporting.latex.text import Tex, join, tex
 from robustcheck.reporting.terminal.point import urgency
 
+MOST_CONES = 3  # whose witnesses are written out
 CONES = Tex(
     "A section of the action set through $x^*$, with its tangent and normal cones and the direction of $v(x^*)$. "
     "A point is robust when $v(x^*)$ lies strictly inside the normal cone."
@@ -154,7 +155,8 @@ def binding_move(view: View, binding: Document) -> Vector:
     return {places[name]: read_number(value, "direction") for name, value in binding["direction"].items()}
 
 
-def _conic(view: View, entry: Document, witness: Document) -> Document:
+def _conic(view: View, entry: Document, witness: Document, norm: str) -> Document:
+    """Only those parts of the witness are shown that the checker has read."""
     z: list[Expr] = [variable(f"z[{k}]") for k in range(len(view.variables))]
     conditions = [
         f"{formula(inner(row.normal, z))} {'=' if row.equality else chr(92) + 'le'} 0"
@@ -164,19 +166,26 @@ def _conic(view: View, entry: Document, witness: Document) -> Document:
         length = power(total(weight * dot(line, z) ** 2 for weight, line in squares(apex.form)), HALF)
         conditions.insert(0, f"{formula(length)} \\le {formula(dot(apex.axis, z))}")
     move = [read_number(value, "direction") for value in witness.get("direction", [])]
+    robust = entry["verdict"] == "robust"
     return {
         "player": models.who(view.player),
         "verdict": entry["verdict"],
         "conditions": join([*map(inline, conditions), *[""] * len(cone_rows(view.cone)[9:])]),
         "direction": move and vector(map(number, move)),
         "slope": move and number(inner(dict(enumerate(move)), view.gradient)),
-        "level": "2" in witness and bound(witness["2"]["level"], up=False),
+        "signs": robust and norm == "1" and "1" in witness,
+        "level": robust and norm != "inf" and "2" in witness and bound(witness["2"]["level"], up=False),
         "margin": "margin" in entry and size("m_i", entry["margin"]),
     }
 
 
+def _is_qualified(entry: Document) -> bool:
+    """Whether the checker found a move that enters this player's curved constraints strictly."""
+    return entry["margin"]["upper"] != "inf" if "margin" in entry else entry["verdict"] == "not-equilibrium"
+
+
 def _global_reasons(game: Any, profile: Profile, views: Sequence[View]) -> list[Tex]:
-    if hasattr(game, "label"):
+    if game.kind == "finite" or (hasattr(game, "label") and not game.document().get("perturbation")):
         return [Tex(GLOBAL_REASONS["linear"])]
     value, cells = game.evaluation(profile), bisection_budget(len(views))
     groups: dict[Any, list[str]] = {}
@@ -205,21 +214,22 @@ def argument(game: Any, profile: Profile, claims: Document, witness: Document, n
         key=lambda i: (not binding or views[i].player != binding["player"], urgency(entries[i])),
     )
     deviation = claims.get("deviation")
+    conic = [i for i in order if needs_witness(views[i]) and entries[i]["verdict"] != "undecided"]
     return found | {
         "views": [(views[i], i) for i in order],
         "margin": "margin" in claims and size("m", claims["margin"]),
-        "exact": "margin" in claims and claims["margin"]["upper"] != "inf",
         "player": binding and models.who(binding["player"]),
         "direction": binding and inline(f"z = {combination(binding['direction'])}"),
         "gradients": _gradient_rows(game, profile, views, order),
         "moves": _move_rows(game, profile, views, order, claims, norm),
         "bends": any(view.cone.bends for view in views),
+        "qualified": all(_is_qualified(entries[i]) for i in order if views[i].cone.bends),
         "best_rivals": isinstance(views[0].gradient, dict),
         "cones": [
-            _conic(views[i], entries[i], witness.get("cones", {}).get(views[i].player, {}))
-            for i in order
-            if needs_witness(views[i])
-        ][:3],
+            _conic(views[i], entries[i], witness.get("cones", {}).get(views[i].player, {}), norm)
+            for i in conic[:MOST_CONES]
+        ],
+        "more_cones": len(conic[MOST_CONES:]),
         "global_reasons": _global_reasons(game, profile, views) if claims["nash"] == "global" else [],
         "deviation": deviation
         and {
