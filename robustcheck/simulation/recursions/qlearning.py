@@ -68,7 +68,7 @@ class _Learning(Algorithm):
             self._refresh_level()
         else:
             self._level.set(level.at_least(new) if self._kind == "max" else level.at_most(new))
-            with k.when((old.equals(level) & ~new.equals(self._level.get())).any()):
+            with k.when(old.equals(level) & ~new.equals(self._level.get())):
                 self._refresh_level()
 
     def _first_pair(self, state: Value) -> Value:
