@@ -48,7 +48,7 @@ GLOBAL_REASONS = {
     "linear": "Each payoff is linear in the player's own mixture, so a stationary mixture is a best reply.",
     "concave": "In their own action, the payoff of %s is concave, so a stationary action is a best reply.",
     "alone": "There is no other action for %s.",
-    "polynomial": "For %s the gain from any action is a polynomial that its exact roots show never to be positive.",
+    "polynomial": "For %s the gain from any action is a polynomial, whose exact signs show that it is never positive.",
     "convex": "In their own action, the payoff of %s is convex, and no vertex pays more.",
     "root": "For %s the payoff is a multiple of a product that is positive at $x^*$ and has a concave root.",
     "quotient": "For %s the gain is a quotient of polynomials, whose exact signs show that it is never positive.",
