@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 from flint import fmpq
+from parametric import grammar
 from parametric.games import holds, one_player
 
 import robustcheck
@@ -49,3 +50,43 @@ def test_whatever_a_region_covers_certify_decides_alike(seed):
                 assert not covered or robust == holds(result.region, at), (model, at)
                 compared += 1
     assert compared >= 10
+
+
+def test_games_from_a_grammar_and_their_forged_witnesses():
+    compared = 0
+    for seed in (1181, 1210, 1222, 1250, 1281, 1284, 1417, 1423):
+        model, ranges = grammar.random_model(draw := random.Random(seed))
+        norm = draw.choice([1, 2, "inf"])
+        region = robustcheck.region(model, ranges, norm=norm)
+        followed = model | {"point": {key.split("[")[0]: x for key, x in region.claims["point"].items()}}
+        for claims in (region.claims, *grammar.forgeries(region, ranges, draw)):
+            compared += grammar.hold_region(followed, ranges, claims, draw, norm, most=5)
+        with suppress(Undecided):
+            breaks = robustcheck.breaks(followed, [name for name in ranges if name != "n"])
+            compared += grammar.hold_breaks(followed, breaks.claims)
+    assert compared >= 50
+
+
+@pytest.mark.parametrize(
+    ("payoff", "definitions"),
+    [
+        ("[1/t, x][1]", {}),
+        ("x*len([log(t) for j in range(2)])", {}),
+        ("sum(x for v in [x/t])", {}),
+        ("x*len(d[0])", {"d[i]": ["1/(t + i)", "x"]}),
+    ],
+)
+def test_an_entry_that_is_never_picked_must_be_defined(payoff, definitions):
+    model = one_player(payoff, t=1) | {"definitions": definitions}
+    with pytest.raises(InputError):
+        robustcheck.certify(model, parameters={"t": 0})
+    result = robustcheck.region(model, {"t": "[0, 2]"})
+    assert (result.verdict, result.assumptions) == ("undecided", ["t > 0"])
+    assert robustcheck.region(model, {"t": "(0, 2]"}).verdict == "robust"
+    limit = robustcheck.breaks(model).breaking_points["t"]["down"]
+    assert (limit["until"], limit["cause"]) == ("0", "domain")
+
+
+def test_a_player_answers_for_the_entry_that_it_picks():
+    limit = robustcheck.breaks(one_player("[x/t, 0][0]", t=1)).breaking_points["t"]["down"]
+    assert (limit["until"], limit["player"]) == ("0", "p")

@@ -100,6 +100,10 @@ class Conditions:
             self.losses += [Condition(-inner(ray, slopes), "margin", player.name) for ray in rays]
             self.rays += rays
             self.drifts += [(player.name, inner(line, slopes)) for line in lines]
+        at.player = ""
+        with located("an entry of a list"):
+            for formula in family.list_guards:  # Last, so that a player answers for the entries that it uses.
+                at(formula)
         if at.edges:
             self._active.update(family.of_another_member(self._active))
         if loose := [base for base in at.edges if base not in self._active]:

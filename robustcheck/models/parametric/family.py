@@ -51,6 +51,7 @@ class Family:
                 raise InputError(f"the parameter {symbol.data} depends on the players' variables")
         if self.count is not None and sign(self.values[self.count]) <= 0:
             raise InputError(f"{self.count.data} counts players, so the model must give it a value from 1 up")
+        self._listed = list(self.scope.listed)  # A point's or a witness's lists are no part of the model.
 
     @cached_property
     def guards(self) -> list[Node]:
@@ -59,8 +60,17 @@ class Family:
         values = [self.scope.resolve(name) for name, *indices in map(heading, keys) if not indices]
         for value in values:
             values += entries(value) if isinstance(value, list | dict) else ()
+        return self._partial_parts(values)
+
+    @cached_property
+    def list_guards(self) -> list[Node]:
+        """Likewise for the entries of lists, even if nothing picks them."""
+        return self._partial_parts(self._listed)
+
+    def _partial_parts(self, formulas: Iterable[Expr]) -> list[Node]:
+        """The powers and logarithms in `formulas` that may be undefined, and hold no player's variable."""
         closed = dict.fromkeys(self.values)
-        for node in walk(values):
+        for node in walk(formulas):
             if node.op != "var" and all(child in closed for child in node.children):
                 closed[node] = None
         return [node for node in closed if node.partial and node.op in ("pow", "log")]

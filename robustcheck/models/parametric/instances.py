@@ -23,7 +23,7 @@ class Instances:
         self.family, players = family, family.players
         sides = [[side for c in player.comparisons for side in (c.left, c.right)] for player in players]
         self._formulas = [player.payoff for player in players] + [v for own in family.gradients for v in own]
-        self._formulas += family.guards
+        self._formulas += family.guards + family.list_guards
         if family.count is not None or any(map(self._is_power, walk(chain(self._formulas, *sides)))):
             raise InputError("a parameter is a number of players or an exponent")
         self._point = family.read_point(*points) if points else None

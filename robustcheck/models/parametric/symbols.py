@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from robustcheck.errors import InputError, located, shorten, unknown
+from robustcheck.formulas.compiler import Compiled, Indices
 from robustcheck.formulas.expression import Expr, Node, variable
 from robustcheck.formulas.scope import Scope, heading
+from robustcheck.formulas.syntax import Tree
 from robustcheck.models.documents import Document, define_names, subscripts
 
 Entry = tuple[int, ...]
@@ -20,13 +22,15 @@ class OpenScope(Scope):
     """`names` are like "a", "c[2]", or "c" for every entry of c.
 
     `released` gives each symbol's formula in the model, in an order in which they can be evaluated, and
-    `places` its position in `names` and its indices. Both grow as formulas use the entries.
+    `places` its position in `names` and its indices. Both grow as formulas use the entries, and so does
+    `listed`: the entries of lists that may be undefined, which is a fault even in one that is never picked.
     """
 
     def __init__(self, document: Document, names: Sequence[str]) -> None:
         super().__init__()
         self.released: dict[Node, Expr] = {}
         self.places: dict[Node, tuple[int, Entry]] = {}
+        self.listed: dict[Node, None] = {}
         define_names(self, document)
         known = list(map(declared_name, document.get("parameters", {})))
         wanted: dict[str, dict[Entry, int]] = {}
@@ -51,6 +55,24 @@ class OpenScope(Scope):
             return symbol
 
         self.redefine(name, opened)
+
+    def _listing(self, build: Compiled) -> Compiled:
+        def noted(indices: Indices) -> Any:
+            items = build(indices)
+            self.listed.update((item, None) for item in items if isinstance(item, Node) and item.partial)
+            return items
+
+        return noted
+
+    def _list(self, tree: Tree, bound: Sequence[str]) -> Compiled:
+        return self._listing(super()._list(tree, bound))
+
+    def _for(self, tree: Tree, bound: Sequence[str]) -> Compiled:
+        return self._listing(super()._for(tree, bound))
+
+    def compile(self, source: Any, bound: Sequence[str] = ()) -> Compiled:
+        build = super().compile(source, bound)
+        return self._listing(build) if isinstance(source, list) else build
 
     def symbols(self, names: Sequence[str]) -> list[Node]:
         """The symbols in the order of `names`, once the model's formulas have been compiled."""
