@@ -26,7 +26,7 @@ from robustcheck.simulation.runs import Job
 
 def basin_of(game, **options):
     dynamics, profile = Dynamics(game, setup_of(**options)), game.read_point()
-    return Basin(dynamics, standings(dynamics, profile, propose(game, profile, "2")))
+    return Basin(dynamics, standings(dynamics, profile, propose(game, profile, "2")), running=False)
 
 
 def dense(vector, size):

@@ -1,11 +1,14 @@
 """Setups that are short to write and could ask for much work."""
 
+from fractions import Fraction
+
 import pytest
 from helpers import capped
 
 import robustcheck
-from robustcheck import Undecided
+from robustcheck import InvalidCertificate, Undecided
 from robustcheck.check import jobs
+from robustcheck.check.certificate import issue
 from robustcheck.models.learning import sampling
 
 
@@ -46,3 +49,26 @@ def test_a_dense_basis_is_counted(monkeypatch):
 def test_a_kernel_too_steep_for_any_start_to_be_written():
     result = robustcheck.guarantee(cube(1), regularizer="x^(-99999)")
     assert result.verdict == "undecided" and "10^±250" in str(result)
+
+
+def simplex(size, best):
+    losses = f"sum((1 + k)*x[k] - x[k]^2/2 for k in range({size}) if k != {best})"
+    player = {"variables": [f"x[k] for k in range({size})"], "cost": losses}
+    player["constraints"] = [f"x[k] >= 0 for k in range({size})", "sum(x) == 1"]
+    return {"players": {"p": player}, "point": {"x": 0, f"x[{best}]": 1}}
+
+
+def test_payoff_feedback_on_a_large_simplex_costs_in_proportion():
+    assert capped("guarantee", simplex(400, 7), feedback="payoff").startswith("CONVERGES")
+
+
+@pytest.mark.parametrize("best", [0, 2, 4])
+def test_running_sums_enclose_the_drifts_that_the_basis_does(best):
+    result = robustcheck.guarantee(simplex(5, best), feedback="payoff")
+    plain = {key: x for key, x in result.witness.items() if key != "running"}
+    by_basis = issue("learning", result.model, result.question, plain)
+    assert plain != result.witness
+    for ray, other in zip(result.rays, by_basis.claims["rays"], strict=True):
+        assert float(Fraction(ray["drift"])) == pytest.approx(float(Fraction(other["drift"])), rel=1e-9)
+    with pytest.raises(InvalidCertificate, match="running"):
+        issue("learning", result.model, result.question, plain | {"running": False})

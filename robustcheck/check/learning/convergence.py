@@ -58,13 +58,13 @@ def short(value: Any, up: bool) -> Any:
 class Basin:
     """A robust point under one learning setup."""
 
-    def __init__(self, dynamics: Dynamics, players: Sequence[Standing]) -> None:
+    def __init__(self, dynamics: Dynamics, players: Sequence[Standing], running: bool) -> None:
         require_sampling_exponent(dynamics.setup)
         self.dynamics, self.setup, self.rho = dynamics, dynamics.setup, tails.growth(dynamics.setup)
         self.kernel = Kernel(self.setup.regularizer)
         self.corners = [Corner(player, self.kernel) for player in players]
         self.rays = [(i, corner, ray) for i, corner in enumerate(self.corners) for ray in corner.rays]
-        self.pushes = Drift(dynamics, self.corners)
+        self.pushes = Drift(dynamics, self.corners, running)
         self.eager = [self._is_eager(corner, ray) for _, corner, ray in self.rays]
 
     def _is_eager(self, corner: Corner, ray: Ray) -> bool:

@@ -55,7 +55,8 @@ def read_question(game: Any, question: Document) -> Question:
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     asked = read_question(game, question)
-    witness, equilibrium = table(witness, "witness", ("point",), ("region",)), "undecided"
+    witness, equilibrium = table(witness, "witness", ("point",), ("region", "running")), "undecided"
+    require(witness.get("running", True) is True, "running is true or left out")
     if "enclosure" in question:
         from robustcheck.check.learning.enclosures import enclosed_claims
 
@@ -66,7 +67,7 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
     try:
         players = standings(asked.dynamics, asked.profile, witness["point"])
         equilibrium = decisive(players).verdict
-        claims = _decide(asked, players, witness.get("region"))
+        claims = _decide(asked, players, witness.get("region"), "running" in witness)
     except Undecided as reason:
         claims = {"verdict": "undecided", NOTE: str(reason)}
     return (
@@ -74,7 +75,7 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
     )
 
 
-def _decide(asked: Question, players: Sequence[Standing], region: Any) -> Document:
+def _decide(asked: Question, players: Sequence[Standing], region: Any, running: bool) -> Document:
     dynamics, _, confidence, tolerance = asked
     if found := obstacle(dynamics.setup, players):
         return {"verdict": "refuted", "basis": found[0], "probability": "0", "player": found[1]}
@@ -87,7 +88,7 @@ def _decide(asked: Question, players: Sequence[Standing], region: Any) -> Docume
         raise Undecided(
             point.reason or "the point is no equilibrium, which rules out FTRL but not this setup"
         )
-    basin = Basin(dynamics, players)
+    basin = Basin(dynamics, players, running)
     if region is None:
         noisy = dynamics.setup.noise or dynamics.setup.feedback == "payoff"
         reason = NO_START if dynamics.scores is None else NO_REGION

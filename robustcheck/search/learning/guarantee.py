@@ -39,8 +39,10 @@ def certify_learning(
         players = standings(dynamics, profile, witness["point"])
         if decisive(players).verdict == "robust" and not obstacle(dynamics.setup, players):
             risk = float(1 - wanted) if wanted else 1 - float(CONFIDENCE)
-            if region := propose_region(Basin(dynamics, players), risk, within):
-                witness["region"] = region
+            simplices = game.kind == "game" and any(actions.shape == "simplex" for actions in dynamics.sets)
+            running = simplices and setup.feedback == "payoff"
+            if region := propose_region(Basin(dynamics, players, running), risk, within):
+                witness |= {"region": region} | ({"running": True} if running else {})
     except Undecided:  # The checker will meet the same obstacle, and report it.
         pass
     return issue("learning", game, question, witness)
