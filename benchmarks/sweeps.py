@@ -32,4 +32,4 @@ def measure(folder: Path) -> Iterator[Row]:
         cells = [dict(zip(coarse, at, strict=True)) for at in islice(product(*coarse.values()), SAMPLE)]
         theirs = peer("a loop over `certify`", loop, model, cells).scaled(side**2 / SAMPLE)
         ours = both("sweep", model, grid=axes.format(side), output=folder / "out.csv", repeat=1)
-        yield Row(f"{side**2:,} cells of {name}", *ours, theirs, "2")
+        yield Row(f"{side**2:,} cells of {name}", *ours, theirs, "seconds")

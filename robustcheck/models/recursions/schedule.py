@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from flint import fmpq
@@ -70,19 +71,20 @@ def read_step(source: Any, place: str, scope: Scope, counter: Node) -> Expr:
         step = scalar(scope.compile(source, ["n"])({"n": counter}))
         if others := [symbol.data for symbol in variables(step) if symbol is not counter]:
             raise InputError(f"the step size may depend on n only, not on {others[0]}")
+        _require_defined(step, counter)
+    return step
+
+
+@lru_cache(maxsize=256)
+def _require_defined(step: Expr, counter: Node) -> None:
+    """An enclosure is cheap, and only an exact value can show that there is none."""
+    for count in map(fmpq, range(1, EARLY)):
+        with suppress(DomainError):
+            enclose(step, {counter: Interval(count, count)})
+            continue
         try:
-            for count in range(1, EARLY):
-                _require_defined(step, counter, fmpq(count))
+            Evaluation({counter: count})(step)
         except DomainError as error:
             raise InputError(
                 f"undefined at n = {count} ({error}); n starts at 1, so write n + {count} for n"
             ) from None
-    return step
-
-
-def _require_defined(step: Expr, counter: Node, count: fmpq) -> None:
-    """Raises DomainError. An enclosure is cheap, and only an exact value can show that there is none."""
-    try:
-        enclose(step, {counter: Interval(count, count)})
-    except DomainError:
-        Evaluation({counter: count})(step)

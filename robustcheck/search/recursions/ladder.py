@@ -19,6 +19,7 @@ from robustcheck.search.recursions.attempts import FAILURES, decimals, first_acc
 SMALL = 16  # components, up to which the exact test of eigenvalues is the quickest
 MAX_DENSE = 2000  # components, for anything that needs a Jacobian
 FLOW_WORK = 1_000_000  # terms evaluated in following the flow
+GLANCE = 60  # steps of the flow, after which a ray that grows has mostly shown itself
 
 
 def blocks(field: Field) -> list[list[int]]:
@@ -85,10 +86,11 @@ def _stability(field: Field) -> Iterator[Document]:
         return
     function, terms = numerics.as_function(field), sum(len(node.args) for node in walk(field.h))
     scale = numerics.natural_units(system)[0][:size] if system else np.ones(size)
-    growth, points = numerics.fastest_growth(
-        function, scale, steps=max(30, min(4000 if size <= 4 else 600, FLOW_WORK // (20 * terms)))
-    )
-    yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3], scale)
+    most = max(30, min(4000 if size <= 4 else 600, FLOW_WORK // (20 * terms)))
+    for steps in (GLANCE, most) if most > 2 * GLANCE else (most,):
+        growth, points = numerics.fastest_growth(function, scale, steps=steps)
+        if growth > 0 or steps == most:
+            yield from rays.rays(field, function, points[:, : 24 if size <= SMALL else 3], scale)
     if system:
         yield from contraction.program(system)
         if system.kinks_only:
