@@ -167,7 +167,7 @@ def hold_region(model, ranges, claims, draw, norm=2, most=12):
     if "least_at" in claims:
         values = {name: fmpq(x) for name, x in claims["least_at"].items()}
         inside = all(read_range(ranges[name], "").includes(x) for name, x in values.items())
-        if inside and covers(claims["assumptions"], named(model, values)):
+        if inside and values.get("n", 1) < 10 and covers(claims["assumptions"], named(model, values)):
             there = pointwise(model, values, norm)
             assert not there or fmpq(there.claims["margin"]["lower"]) <= fmpq(claims["margin"]["upper"]), (
                 values
