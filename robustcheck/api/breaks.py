@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from robustcheck.api.load import load, point_of
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.region import point_to_follow
 from robustcheck.api.result import Result
 from robustcheck.errors import DomainError, InputError, Undecided
@@ -12,6 +13,7 @@ from robustcheck.search.parametric.breaking import certify_breaking
 from robustcheck.search.parametric.question import continuous_parameters, require_formulas
 
 
+@quiet_floats()
 def breaks(
     model: Any,
     names: Any = None,

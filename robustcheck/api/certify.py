@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from robustcheck.api.load import load, point_of
+from robustcheck.api.load import TNTP_OPTIONS, load, point_of, refuse_game_options
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
-from robustcheck.errors import InputError
+from robustcheck.errors import unknown
 from robustcheck.models.games.norms import read_norm
 from robustcheck.reporting.progress import progress_bar
 
@@ -18,6 +19,7 @@ _SEARCHES = {
 }
 
 
+@quiet_floats()
 def certify(
     model: Any, at: Any = None, *, norm: Any = 2, parameters: Mapping[str, Any] | None = None, **tntp: Any
 ) -> Result:
@@ -26,12 +28,13 @@ def certify(
     `model`, `parameters` and `tntp` are as for `load`. `at` is a point, and defaults to the model's own;
     a game without one is passed to `find`. `norm` is 1, 2 or "inf", and measures the move z.
     """
+    if strange := [key for key in tntp if key not in TNTP_OPTIONS]:
+        raise unknown("option", strange[0], ["at", "norm", "parameters", *TNTP_OPTIONS])
     at = point_of(model, at)
     norm = read_norm(norm)
     loaded: Any = load(model, parameters, **tntp)
+    refuse_game_options(loaded, at, norm)
     if loaded.kind in _SEARCHES:
-        if at is not None:
-            raise InputError(f"a {loaded.kind} model is not certified at a point")
         search = import_module(_SEARCHES[loaded.kind]).certify
         if loaded.kind != "network":
             return Result.of(search(loaded))

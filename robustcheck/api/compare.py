@@ -3,6 +3,7 @@
 from typing import Any
 
 from robustcheck.api.load import load_game, point_of
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.check.certificate import issue
 from robustcheck.check.games.comparison import require_comparable
@@ -10,6 +11,7 @@ from robustcheck.models.games.norms import read_norm
 from robustcheck.search.games.point import propose, stated_point
 
 
+@quiet_floats()
 def compare(model: Any, other: Any, at: Any = None, *, norm: Any = 2) -> Result:
     """Bound the distance (13) between two games, and decide a point of the first in both.
 

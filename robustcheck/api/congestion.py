@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from robustcheck.api.graphs import document_of, label, listed, roads_of
+from robustcheck.api.arguments import listed
+from robustcheck.api.graphs import document_of, label, roads_of
 from robustcheck.errors import InputError
 from robustcheck.models.documents import Document, plain
 from robustcheck.models.networks.atomic import CongestionGame, from_document
@@ -24,6 +25,8 @@ def congestion(
     A player is (origin, destination), (origin, destination, weight), or a dict as in a model file.
     `routes` limits each player to that many of its cheapest routes. The rest is as for `network`.
     """
+    if hasattr(players, "itertuples"):  # A data frame would yield its headings.
+        players = players.itertuples(index=False)
     section = roads_of(graph, cost, zones) | {"players": list(map(_player, listed(players, "players")))}
     section |= {} if routes is None else {"routes": plain(routes)}
     return from_document(document_of(title, parameters, congestion=section))

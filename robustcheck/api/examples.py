@@ -5,7 +5,7 @@ from pathlib import Path
 
 from robustcheck.errors import InputError, unknown
 from robustcheck.models.documents import parse_toml
-from robustcheck.models.files import read_text, write_file
+from robustcheck.models.files import file_name, read_text, write_file
 from robustcheck.models.loading import studies
 
 
@@ -17,9 +17,9 @@ def examples(name: str | None = None, to: str | os.PathLike[str] | None = None) 
     bundled = studies()
     if name is None:
         return {study: parse_toml(read_text(path)).get("title", "") for study, path in bundled.items()}
-    if name.lower() not in bundled:
+    if not isinstance(name, str) or name.lower() not in bundled:
         raise unknown("case study", name, bundled)
-    target = Path(to or ".")
+    target = Path(file_name(to or "."))
     if target.is_dir():
         target /= f"{name.lower()}.toml"
     if target.exists():

@@ -14,7 +14,7 @@ from robustcheck.api.verify import verify
 from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.reals import bounds
 from robustcheck.models.documents import Document, choice, mapping, number, parse_toml, table
-from robustcheck.models.files import read_text, write_file
+from robustcheck.models.files import file_name, read_text, write_file
 from robustcheck.models.loading import model_path
 
 # Each command that a check may run, with the options that the check may pass to it.
@@ -57,12 +57,14 @@ def expect(
         raise InputError("expected the name of a model file or a case study")
     source = model_path(model)
     default = source.with_name("expected.toml" if source.stem == "model" else f"{source.stem}.expected.toml")
-    path = Path(expected or default)
+    path = Path(file_name(expected or default))
     if record:
         if path.exists():
             raise InputError(f"{path} exists already; delete it to record new results")
         claims = _run("certify", load(source, **tntp), {}).claims
         write_file(path, tomli_w.dumps({"check": [{"expect": _headlines(claims)}]}))
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file; --record writes it from today's results")
     with located(str(path)):
         checks = table(parse_toml(read_text(path)), "the results file", ["check"])["check"]
         if not isinstance(checks, list) or not checks:

@@ -5,6 +5,7 @@ from typing import Any
 
 from robustcheck.api.arguments import read_count, read_seconds
 from robustcheck.api.load import load
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError
 from robustcheck.models.games.norms import read_norm
@@ -12,6 +13,7 @@ from robustcheck.reporting.progress import progress_bar
 from robustcheck.search.equilibria.listing import Job, find_equilibria
 
 
+@quiet_floats()
 def find(
     model: Any,
     *,

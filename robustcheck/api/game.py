@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from robustcheck.api.arguments import listed, read_dict
 from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.syntax import parse
 from robustcheck.models.documents import Document, plain, text
@@ -28,12 +29,19 @@ def game(
     `constraints` goes to the player whose variables it uses; `bounds` maps a variable to (low, high).
     `players` names the players, and `strategies` labels the actions of a finite game.
     """
+    parameters, definitions = read_dict(parameters, "parameters"), read_dict(definitions, "definitions")
+    is_several = isinstance(constraints, Iterable) and not isinstance(constraints, str)
+    constraints = list(constraints) if is_several else [] if constraints is None else [constraints]
+    players = None if players is None else listed(players, "players")
+    if strategies is not None:
+        strategies = [listed(labels, "strategies") for labels in listed(strategies, "strategies")]
     if not isinstance(payoffs, Mapping) and costs is None:
         from robustcheck.models.games.arrays import from_arrays
 
         if payoffs is None or constraints or bounds or parameters or definitions:
             raise InputError(
-                "expected payoffs as {variable: formula}, or as arrays with no constraints or parameters"
+                "expected payoffs as {variable: formula}, or as one list of arrays, [A, B],"
+                " with no constraints or parameters"
             )
         return from_arrays(payoffs, players, strategies, title, None if point is None else plain(point))
     if not all(given is None or isinstance(given, Mapping) for given in (payoffs, costs, bounds)):
@@ -56,12 +64,14 @@ def game(
         for name, (own, key, goal) in zip(names, goals, strict=True)
     ]
     limits = [_between(x, ends) for x, ends in (bounds or {}).items()]
-    constraints = [constraints] if isinstance(constraints, str) else constraints
-    constraints = list(constraints)
     if any(isinstance(constraint, bool) for constraint in constraints):
         raise InputError("a constraint is True or False; write an equality as sympy.Eq(x, 1) or as 'x == 1'")
     _share_out(tables, [*limits, *(text(plain(constraint), "a constraint") for constraint in constraints)])
-    given = {"parameters": parameters, "definitions": definitions, "point": point}
+    given = {
+        "parameters": parameters,
+        "definitions": definitions,
+        "point": None if point is None else plain(point),
+    }
     return reader.from_document(
         {"title": title, "players": tables} | {k: plain(v) for k, v in given.items() if v}
     )

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
+from robustcheck.api.arguments import listed, read_dict
 from robustcheck.errors import InputError, located, shorten
 from robustcheck.formulas.compiler import names_in
 from robustcheck.formulas.syntax import parse
@@ -14,13 +15,6 @@ from robustcheck.models.networks.graph import Label
 def label(node: Any) -> Label:
     """A whole number stays one, and any other node is named by its text."""
     return int(node) if isinstance(node, numbers.Integral) and not isinstance(node, bool) else str(node)
-
-
-def listed(items: Any, name: str) -> list[Any]:
-    """Text is refused, since it would fall apart into its letters."""
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
-        raise InputError(f"{name}: expected a list, not {shorten(repr(items))}")
-    return list(items)
 
 
 def roads_of(graph: Any, cost: Any, zones: Iterable[Any]) -> Document:
@@ -56,7 +50,11 @@ def roads_of(graph: Any, cost: Any, zones: Iterable[Any]) -> Document:
 def trips_of(trips: Any) -> list[list[Any]]:
     """Rows of origin, destination and the rest, from {(origin, destination): amount} or from such rows."""
     try:
-        rows = [(*ends, amount) for ends, amount in trips.items()] if isinstance(trips, Mapping) else trips
+        if hasattr(trips, "itertuples"):  # A data frame would yield its headings.
+            trips = trips.itertuples(index=False)
+        elif hasattr(trips, "items"):
+            trips = [(*_whole_row(ends), amount) for ends, amount in trips.items()]
+        rows = map(_whole_row, trips)
         return [[label(origin), label(destination), *plain(rest)] for origin, destination, *rest in rows]
     except InputError:
         raise
@@ -64,5 +62,12 @@ def trips_of(trips: Any) -> list[list[Any]]:
         raise InputError("expected {(origin, destination): amount}, or a list of such triples") from None
 
 
+def _whole_row(row: Any) -> Any:
+    if isinstance(row, str):  # It would fall apart into its letters.
+        raise TypeError
+    return row
+
+
 def document_of(title: str, parameters: Mapping[str, Any] | None, **tables: Document) -> Document:
+    parameters = read_dict(parameters, "parameters")
     return {"title": title, **({"parameters": plain(parameters)} if parameters else {}), **tables}

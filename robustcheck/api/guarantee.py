@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from flint import fmpq
 
 from robustcheck.api.load import load_game
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import Undecided
@@ -28,6 +29,7 @@ class Candidate(NamedTuple):
     enclosure: Document | None = None
 
 
+@quiet_floats()
 def guarantee(
     model: Any,
     at: Any = None,

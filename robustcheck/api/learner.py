@@ -5,6 +5,7 @@ from typing import Any
 
 from robustcheck.api.find import find
 from robustcheck.api.load import load
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError
 from robustcheck.formulas import expression as ex
@@ -23,6 +24,7 @@ class LearnerResult(Result):
         return _recursion_document(self.model, self.question)
 
 
+@quiet_floats()
 def learner(
     model: Any,
     *,

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from robustcheck.api.arguments import read_dict
 from robustcheck.check.certificate import Certificate
-from robustcheck.errors import InputError
+from robustcheck.errors import InputError, shorten
 from robustcheck.models.documents import Model, plain, with_parameters
 from robustcheck.models.loading import from_document, read_model
 
@@ -26,24 +27,32 @@ def load(
     """
     given = zip(TNTP_OPTIONS, (trips, toll_weight, length_weight), strict=True)
     tntp = {name: value for name, value in given if value is not None}
-    is_file = isinstance(source, str | os.PathLike)
-    if tntp and not (is_file and os.fspath(source).lower().endswith(".tntp")):
+    parameters = read_dict(parameters, "parameters")
+    if tntp and not is_tntp(source):
         raise InputError(f"{next(iter(tntp))} applies to TNTP network files only")
-    if is_file:
+    if isinstance(source, str | os.PathLike):
         return read_model(source, parameters, **tntp)
     if isinstance(source, Mapping):
         if "witness" in source:
             raise InputError("expected a model; a certificate's data goes to `verify`")
-        return from_document(with_parameters(plain(source), parameters or {}))
+        return from_document(with_parameters(plain(source), parameters))
     if isinstance(source, Certificate):
         source = source.model
     elif isinstance(source, list | tuple) or hasattr(source, "ndim"):
         from robustcheck.models.games.arrays import from_arrays
 
         source = from_arrays(source)
+    elif hasattr(source, "is_directed"):
+        raise InputError("a graph is not yet a model; build one with robustcheck.network(graph, demand)")
+    elif hasattr(source, "unwrapped"):
+        raise InputError("an environment is not yet a model; build one with robustcheck.mdp(environment)")
     elif not hasattr(source, "document"):
-        raise InputError(f"expected a model, a file name or payoff arrays, not a {type(source).__name__}")
+        raise InputError(f"expected a model, a file name or payoff arrays, not {shorten(repr(source))}")
     return from_document(with_parameters(source.document(), parameters)) if parameters else source
+
+
+def is_tntp(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".tntp")
 
 
 def take_tntp(options: dict[str, Any]) -> dict[str, Any]:
@@ -57,6 +66,15 @@ def load_game(source: Any, parameters: Mapping[str, Any] | None = None) -> Any:
     if model.kind not in ("game", "finite"):
         raise InputError(f"this needs a game, not a {model.kind} model")
     return model
+
+
+def refuse_game_options(model: Model, at: Any, norm: str) -> None:
+    """For a model that is no game, refuse a point, or a norm other than the default."""
+    if model.kind not in ("game", "finite"):
+        if at is not None:
+            raise InputError(f"a {model.kind} model is not certified at a point")
+        if norm != "2":
+            raise InputError(f"norm measures the moves in a game, and does not apply to a {model.kind} model")
 
 
 def point_of(source: Any, at: Any) -> Any:

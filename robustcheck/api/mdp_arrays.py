@@ -50,7 +50,12 @@ def from_arrays(transitions: Any, **values: Any) -> Document:
     with located("transitions"):
         matrices = _matrices(transitions)
         if not matrices or any(matrix.shape != (matrices[0].shape[0],) * 2 for matrix in matrices):
-            raise InputError("expected one square matrix per action, all of one size: [action][state, next]")
+            hint = ""
+            if matrices and all(matrix.shape[1] == len(matrices) for matrix in matrices):
+                hint = "; this looks like [state, action, next], so pass numpy.swapaxes(transitions, 0, 1)"
+            raise InputError(
+                f"expected one square matrix per action, all of one size: [action][state, next]{hint}"
+            )
         size = matrices[0].shape[0]
         rows = [[_row(matrix, state) or [[state, 0]] for matrix in matrices] for state in range(size)]
     found: Document = {"transitions": rows}

@@ -6,6 +6,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.api.load import load_game, point_of
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.reals import sign
@@ -16,6 +17,7 @@ from robustcheck.search.games.perturbations import dented, tilted
 from robustcheck.search.games.point import certify_point
 
 
+@quiet_floats()
 def perturb(
     model: Any,
     size: Any,

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from robustcheck.api.arguments import read_dict
 from robustcheck.errors import InputError
 from robustcheck.models.documents import plain
 from robustcheck.models.recursions.reader import from_document
@@ -27,11 +28,11 @@ def recursion(
     `options` are further keys of `[recursion]`: updates, clock, noise, bias and start, or matrix and offset
     in the place of `drift`.
     """
-    own = {"step": step, **options} | ({} if drift is None else {"drift": drift})
+    own = {key: x for key, x in {"step": step, **options, "drift": drift}.items() if x is not None}
     document = {
         "title": title,
-        "parameters": parameters or {},
-        "definitions": definitions or {},
+        "parameters": read_dict(parameters, "parameters"),
+        "definitions": read_dict(definitions, "definitions"),
         "recursion": own,
     }
     if "sympy" in sys.modules:
@@ -45,7 +46,8 @@ def recursion(
         names, formulas = plain([] if variables is None else variables), data["recursion"]["drift"]
         if not (isinstance(formulas, list) and isinstance(names, list) and len(names) == len(formulas)):
             raise InputError(
-                "drift: give a dict from components to formulas, or one formula per entry of variables"
+                "drift: give a dict from components to formulas, or one formula per entry of variables;"
+                " for a linear drift, pass matrix= and offset="
             )
         data["recursion"]["drift"] = [list(pair) for pair in zip(names, formulas, strict=True)]
     return from_document(data)

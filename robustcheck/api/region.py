@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from robustcheck.api.load import load, point_of
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.errors import InputError, shorten
 from robustcheck.models.documents import assignments, mapping, plain
@@ -13,6 +14,7 @@ from robustcheck.search.parametric.question import require_formulas
 from robustcheck.search.parametric.region import certify_region
 
 
+@quiet_floats()
 def region(
     model: Any,
     ranges: Any = None,

@@ -15,6 +15,7 @@ from robustcheck.api.verify import verify
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, InvalidCertificate, Undecided, shorten
 from robustcheck.models.collector import few_collections
+from robustcheck.models.files import file_name, holds_json
 from robustcheck.reporting.latex import building
 from robustcheck.reporting.latex.document import content_of, render
 from robustcheck.reporting.latex.folder import staged
@@ -54,7 +55,7 @@ def report(
     `model` is anything that `certify` takes, a result, or a certificate's .json file. With `fragment`, only
     proposition.tex and proposition.json are written. A failure leaves the folder as it was.
     """
-    sizes, target = None, Path(output)
+    sizes, target = None, Path(file_name(output))
     if simulate and not fragment:
         from robustcheck.simulation.runs import Job
 
@@ -77,7 +78,7 @@ def report(
 
 
 def _result(model: Any, at: Any, norm: Any, parameters: Any, tntp: Mapping[str, Any]) -> Result:
-    is_file = isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".json"
+    is_file = isinstance(model, str | os.PathLike) and holds_json(model)
     if not is_file and not isinstance(model, Certificate):
         return certify(model, at, norm=2 if norm is None else norm, parameters=parameters, **tntp)
     if at is not None or norm or parameters or any(tntp.values()):

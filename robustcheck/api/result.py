@@ -7,6 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
+from robustcheck.api.arguments import read_axes
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError
 from robustcheck.models.documents import Document, choice
@@ -95,10 +96,7 @@ class Result(Certificate, Claims):
         figures = {found.name: found for found in content_of(self).figures}
         if not figures:
             raise InputError("this result has nothing to draw")
-        if axes is None:
-            from matplotlib import pyplot
-
-            axes = pyplot.subplots(layout="constrained")[1]
+        axes = read_axes(axes)
         figures[choice(figure or next(iter(figures)), "figure", figures)].draw(axes)
         return axes
 

@@ -9,12 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from robustcheck.api.arguments import read_count, read_time_limit
-from robustcheck.api.load import load, point_of, take_tntp
+from robustcheck.api.arguments import read_count, read_dict, read_time_limit
+from robustcheck.api.load import is_tntp, load, point_of, take_tntp
 from robustcheck.api.sweeping.cells import Row, Task
 from robustcheck.api.sweeping.dispatch import Dispatch
 from robustcheck.api.sweeping.journal import Journal
-from robustcheck.api.sweeping.request import simulation_of, task_of
+from robustcheck.api.sweeping.request import grid_of, simulation_of, task_of
 from robustcheck.api.sweeping.table import COLUMNS, SIMULATED, Sweep, require_drawable
 from robustcheck.errors import InputError
 from robustcheck.models.files import check_outputs
@@ -51,21 +51,33 @@ def sweep(
     """
     at = point_of(model, at)
     options = {key: value for key, value in options.items() if value is not None}
-    loaded: Any = load(model, parameters, **take_tntp(options))
+    tntp, parameters = take_tntp(options), read_dict(parameters, "parameters")
+    check_outputs([name for name in (output, plot) if name is not None], *_files(model, tntp.get("trips")))
+    held = [*map(str, parameters), *tntp]
+    grid = grid_of(grid, held)
+    if is_tntp(model) and set(grid or ()) - {"toll_weight", "length_weight"}:
+        parameters.setdefault("demand_scale", 1)  # The model has this parameter only once it is asked for.
+    loaded: Any = load(model, parameters, **tntp)
     points, workers = (
         read_count(points, "points"),
         None if workers is None else read_count(workers, "workers"),
     )
     if workers is not None and scheduler is not None:
         raise InputError("workers counts local processes; a cluster brings its own")
-    task = task_of(loaded, grid, at, points, read_norm(norm), simulation_of(loaded, simulate, options))
+    if restart and output is None:
+        raise InputError("restart discards the journal of an output file; name that file too")
+    simulation = simulation_of(
+        loaded, simulate, options, [key for key in sweep.__annotations__ if key != "return"]
+    )
+    task = task_of(loaded, grid, held, at, points, read_norm(norm), simulation)
     task = replace(task, time_limit=read_time_limit(time_limit))
-    _check_outputs(task, model, output, plot)
+    if plot is not None:
+        _require_plottable(task, plot)
     columns = COLUMNS + SIMULATED * bool(simulate)
     rows: list[Any] = [None] * math.prod(len(values) for _, values in task.axes)
     with ExitStack() as stack:
         journal = None
-        if output is not None:
+        if output is not None and (os.path.isfile(output) or not os.path.exists(output)):  # not a device
             path, binding = Path(f"{os.fspath(output)}.journal"), version("robustcheck") + task.binding()
             journal = stack.enter_context(closing(Journal(path, binding, rows, len(columns), restart)))
         resumed = finished = len(rows) - rows.count(None)
@@ -79,7 +91,15 @@ def sweep(
                 finished += len(part)
                 advance(finished / len(rows))
 
-            Dispatch(task, rows, keep).run(workers, scheduler)
+            try:
+                Dispatch(task, rows, keep).run(workers, scheduler)
+            except KeyboardInterrupt as stop:
+                if journal and finished:
+                    again = "the same command" + " without --restart" * bool(restart)
+                    stop.add_note(
+                        f"{finished:,} of {len(rows):,} cells are saved, and {again} goes on from there"
+                    )
+                raise
         result = Sweep(loaded.title, dict(task.axes), columns, rows, resumed)
         if output is not None:
             result.to_csv(output)
@@ -90,12 +110,13 @@ def sweep(
     return result
 
 
-def _check_outputs(task: Task, source: Any, output: Any, plot: Any) -> None:
-    """Refuse now what could not be written at the end."""
-    if plot is not None:
-        from robustcheck.reporting.runs import plot_format
+def _files(*sources: Any) -> list[Any]:
+    return [source for source in sources if isinstance(source, str | os.PathLike)]
 
-        plot_format(plot)
-        require_drawable([values for _, values in task.axes])
-    inputs = [source] if isinstance(source, str | os.PathLike) else []
-    check_outputs([name for name in (output, plot) if name is not None], *inputs)
+
+def _require_plottable(task: Task, plot: Any) -> None:
+    """Refuse now what could not be drawn at the end."""
+    from robustcheck.reporting.runs import plot_format
+
+    plot_format(plot)
+    require_drawable([values for _, values in task.axes])

@@ -10,6 +10,7 @@ from robustcheck.api.result import Result
 from robustcheck.check import certificate as checker
 from robustcheck.errors import InputError, located
 from robustcheck.models.files import read_text
+from robustcheck.models.loading import studies
 
 
 def verify(certificate: Any, *, time_limit: float | None = None) -> Result:
@@ -27,9 +28,12 @@ def _checked(certificate: Any) -> checker.Certificate:
         certificate = certificate.to_dict()
     if isinstance(certificate, str) and certificate.lstrip().startswith("{\n"):  # as `to_json` writes it
         certificate = checker.parse_json(certificate)
+    if hasattr(certificate, "document"):
+        raise InputError("this is a model; `certify(model)` gives its certificate")
     if not isinstance(certificate, str | os.PathLike):
         return checker.verify(certificate)
     with located(str(certificate)):
-        if Path(certificate).suffix.lower() in (".toml", ".nfg", ".tntp"):
+        is_study = not os.path.exists(certificate) and str(certificate).lower() in studies()
+        if is_study or Path(certificate).suffix.lower() in (".toml", ".nfg", ".tntp"):
             raise InputError("this is a model; `certify MODEL -o FILE` writes its certificate")
         return checker.verify(checker.parse_json(read_text(certificate)))

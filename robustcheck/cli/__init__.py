@@ -1,7 +1,6 @@
 """The command line: a thin layer over the public functions, which owns the exit statuses."""
 
 import gc
-import io
 import os
 import pkgutil
 import sys
@@ -11,6 +10,7 @@ from typing import Any
 import click
 
 from robustcheck.cli import commands
+from robustcheck.cli.spelling import spell_out_missing_signs
 from robustcheck.errors import InputError, Undecided, printable
 from robustcheck.models.collector import few_collections
 
@@ -37,8 +37,8 @@ class _Commands(click.Group):
             if isinstance(error, BrokenPipeError):
                 sys.exit(141)
             message, status = f"error: {error}", 2
-        except KeyboardInterrupt:
-            message, status = "interrupted", 130
+        except KeyboardInterrupt as stop:
+            message, status = "; ".join(["interrupted", *getattr(stop, "__notes__", ())]), 130
         click.echo(printable(message), err=True)
         sys.exit(status)
 
@@ -54,8 +54,7 @@ def program() -> None:
 
 @few_collections()
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    spell_out_missing_signs()
     try:
         program(prog_name="robustcheck")
     finally:

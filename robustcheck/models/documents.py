@@ -4,11 +4,12 @@ A document holds only dicts, lists, strings, ints and booleans. A decimal is kep
 exact. Where order matters, a stored document uses a list, because JSON tools may sort keys.
 """
 
+import math
 import numbers
 import re
 import tomllib
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.syntax import literal, normal
 
 Document = dict[str, Any]
+MAX_DENSE = 40_000_000  # entries of a sparse matrix that is written out
 
 
 class Model(Protocol):
@@ -73,7 +75,7 @@ def plain(value: Any) -> Any:
     if type(value) in (str, bool, int):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): _entry(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if type(value).__module__.startswith("sympy"):
@@ -84,11 +86,40 @@ def plain(value: Any) -> Any:
         return from_sympy(value)
     if isinstance(value, numbers.Integral):
         return int(value)
+    if isinstance(value, Decimal) and not value.is_finite():
+        return "nan" if value.is_nan() else str(float(value))
     if isinstance(value, numbers.Real | Decimal | fmpq | str):
         return str(value)
-    if hasattr(value, "ndim"):
-        return [plain(item) for item in value] if value.ndim else plain(value.item())
-    raise InputError(f"expected a number, a formula, a list or a table, not {shorten(repr(value))}")
+    if hasattr(value, "ndim") or hasattr(value, "__array__"):
+        array = _array(value)
+        return [plain(item) for item in array] if array.ndim else plain(array.item())
+    if callable(value):
+        raise InputError("a Python function cannot be read exactly; write a formula, as text or with sympy")
+    hint = "; pass a list" * isinstance(value, Iterable)
+    raise InputError(f"expected a number, a formula, a list or a table, not {shorten(repr(value))}{hint}")
+
+
+def _entry(key: Any, value: Any) -> Any:
+    try:
+        return plain(value)
+    except InputError as error:
+        raise InputError(f"{shorten(key)}: {error}") from None
+
+
+def _array(value: Any) -> Any:
+    """An array that yields its rows. A data frame would yield its headings, and a matrix further matrices."""
+    import numpy as np
+
+    if hasattr(value, "toarray"):
+        if math.prod(value.shape) > MAX_DENSE:
+            raise InputError(f"this matrix has over {MAX_DENSE:,} entries, zeros included; write formulas")
+        return value.toarray()
+    if hasattr(value, "filled") and np.ma.is_masked(value):
+        raise InputError("some entries are masked")
+    array = np.asarray(value)
+    if not array.ndim and array.item() is value and array.dtype == object:
+        raise InputError(f"NumPy cannot read {shorten(repr(value))} as an array; pass a list")
+    return array
 
 
 def mapping(value: Any, place: str) -> Document:

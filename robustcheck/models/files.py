@@ -2,15 +2,35 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from robustcheck.errors import InputError
+from robustcheck.errors import InputError, shorten
 
 MAX_BYTES = 256 * 2**20
 
 
+def file_name(path: Any) -> str:
+    """`open` would take a number for a file that is open already, and close it."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the name of a file or folder, not {shorten(repr(path))}")
+    return os.fspath(path)
+
+
+def holds_json(path: str | os.PathLike[str]) -> bool:
+    """By its name or its first character, with which no model file can start. A pipe is left unread."""
+    if Path(path).suffix.lower() == ".json":
+        return True
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(1000).lstrip().startswith("{")
+    return False
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     """A UTF-8 file, with or without a byte-order mark, in any line ending. The caller names the place."""
+    path = file_name(path)
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -27,7 +47,11 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def check_outputs(outputs: Sequence[str | os.PathLike[str]], *inputs: str | os.PathLike[str] | None) -> None:
     """Refuse, before any work is done, files that could not be written or that would replace an input."""
-    for output in [os.fspath(name) for name in outputs]:
+    for output in map(file_name, outputs):
+        if output == "-":
+            raise InputError(
+                "'-' does not stand for standard output here; name a file, or leave the option out"
+            )
         if os.path.isfile(output) and any(
             name and os.path.isfile(name) and os.path.samefile(output, name) for name in inputs
         ):
@@ -40,6 +64,10 @@ def check_outputs(outputs: Sequence[str | os.PathLike[str]], *inputs: str | os.P
             os.path.isdir(os.path.dirname(name) or ".") for name in (output, os.path.realpath(output))
         ):
             raise InputError(f"{output}: cannot write the file: there is no such folder")
+        is_device = os.path.exists(output) and not os.path.isfile(output)
+        needed = [output] if is_device else [output, os.path.dirname(os.path.realpath(output))]
+        if any(os.path.exists(name) and not os.access(name, os.W_OK) for name in needed):
+            raise InputError(f"{output}: cannot write the file: it or its folder is read-only")
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError("the outputs need different files; choose another output")
 
@@ -47,7 +75,7 @@ def check_outputs(outputs: Sequence[str | os.PathLike[str]], *inputs: str | os.P
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace a file in one step, so that a failure leaves the earlier one intact."""
     data = content.encode() if isinstance(content, str) else content
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(file_name(path)))
     draft = target.parent / f".{os.urandom(16).hex()}.part"
     try:
         if Path(path).exists() and not Path(path).is_file():  # A pipe or device must not be replaced.

@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from robustcheck.errors import InputError, located, unknown
+from robustcheck.errors import InputError, located, shorten, unknown
 from robustcheck.models.collector import few_collections
 from robustcheck.models.documents import Document, Model, mapping, parse_toml, with_parameters
-from robustcheck.models.files import read_text
+from robustcheck.models.files import holds_json, read_text
 
 # The table that marks a kind of model, and the module whose `from_document` reads it.
 READERS = {
@@ -48,6 +48,8 @@ def model_path(source: str | os.PathLike[str]) -> Path:
     path = Path(source)
     if os.path.exists(path) and not os.path.isdir(path):
         return path
+    if source == "" or "\n" in str(source):
+        raise InputError(f"expected the name of a file or a case study, not the text {shorten(repr(source))}")
     bundled = studies()
     if str(source).lower() in bundled:
         return bundled[str(source).lower()]
@@ -58,19 +60,32 @@ def model_path(source: str | os.PathLike[str]) -> Path:
     raise unknown("file or case study", source, bundled)
 
 
+def _scalable(document: Document) -> Document:
+    """A TNTP network with one more parameter, which multiplies every trip."""
+    trips = [[*ends, f"{amount}*demand_scale"] for *ends, amount in document["network"]["demand"]]
+    return document | {
+        "parameters": document["parameters"] | {"demand_scale": 1},
+        "network": document["network"] | {"demand": trips},
+    }
+
+
 def read_model(
     source: str | os.PathLike[str], parameters: Mapping[str, Any] | None = None, **tntp: Any
 ) -> Model:
     """Read a .toml, .nfg or .tntp file. `tntp` holds trips, toll_weight and length_weight."""
     path = model_path(source)
     suffix = path.suffix.lower()
-    if suffix == ".json":
+    if holds_json(path):
         raise InputError(f"{source}: expected a model; a certificate goes to `verify` or `report`")
-    if parameters and suffix in (".nfg", ".tntp"):
-        raise InputError(f"{source}: a {suffix} file has no parameters to set")
+    if parameters and suffix == ".nfg":
+        raise InputError(f"{source}: a .nfg file has no parameters to set")
     if suffix == ".tntp":
-        return import_module("robustcheck.models.networks.tntp").read_tntp(path, **tntp)
+        network = import_module("robustcheck.models.networks.tntp").read_tntp(path, **tntp)
+        if not parameters:
+            return network
     with located(str(source)):
+        if suffix == ".tntp":
+            return from_document(with_parameters(_scalable(network.document()), parameters or {}))
         if suffix == ".nfg":
             from robustcheck.models.games.nfg import parse_nfg
 

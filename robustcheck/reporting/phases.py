@@ -28,10 +28,10 @@ COLOURS = {
 RESOLUTION = 400
 
 
-def _legend(axes: Any, verdicts: Sequence[str]) -> None:
+def _legend(axes: Any, colours: Mapping[str, Any]) -> None:
     from matplotlib.patches import Patch
 
-    patches = [Patch(facecolor=COLOURS.get(v, "#8a6bbe"), edgecolor="grey", label=v) for v in verdicts]
+    patches = [Patch(facecolor=colour, edgecolor="grey", label=name) for name, colour in colours.items()]
     axes.legend(handles=patches, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 
 
@@ -40,21 +40,29 @@ def draw_verdicts(axes: Any, grid: Mapping[str, Any], verdicts: Any) -> None:
     from matplotlib.colors import ListedColormap
 
     names, codes = np.unique(np.asarray(verdicts), return_inverse=True)
-    colours = ListedColormap([COLOURS.get(name, "#8a6bbe") for name in names])
-    _mesh(axes, grid, codes.reshape(np.shape(verdicts)), cmap=colours, vmin=-0.5, vmax=len(names) - 0.5)
-    _legend(axes, list(names))
+    colours = {name: COLOURS.get(name, f"C{k}") for k, name in enumerate(names)}
+    palette = ListedColormap(list(colours.values()))
+    _mesh(axes, grid, codes.reshape(np.shape(verdicts)), cmap=palette, vmin=-0.5, vmax=len(names) - 0.5)
+    _legend(axes, colours)
 
 
-def draw_values(axes: Any, grid: Mapping[str, Any], values: Any, label: str) -> None:
-    """A number over a grid of one or two axes. Cells without a finite value stay blank."""
+def draw_values(axes: Any, grid: Mapping[str, Any], values: Any, label: str, share: bool = False) -> None:
+    """A number over a grid of one or two axes. Cells without a finite value stay blank.
+
+    A `share` is drawn on the whole scale from 0 to 1.
+    """
     values = np.ma.masked_invalid(np.asarray(values, dtype=float))
     if len(grid) == 2:
-        axes.figure.colorbar(_mesh(axes, grid, values, cmap="viridis"), ax=axes, label=label)
+        scale = {"vmin": 0, "vmax": 1} if share else {}
+        axes.figure.colorbar(_mesh(axes, grid, values, cmap="viridis", **scale), ax=axes, label=label)
     else:
         ((name, ticks),) = grid.items()
         order = np.argsort(ticks)
         axes.plot(np.asarray(ticks)[order], values[order], marker="." if len(ticks) < 60 else None)
         axes.set(xlabel=pretty(name), ylabel=label, xscale=_scale(np.sort(ticks)))
+        axes.set_xlim(_edges(np.sort(ticks))[[0, -1]])  # as in the diagram of verdicts beside it
+        if share:
+            axes.set_ylim(-0.05, 1.05)
 
 
 def _scale(ticks: Any) -> str:

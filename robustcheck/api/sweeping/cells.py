@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from robustcheck.api.deadline import within
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.sweeping.decisions import Decision, as_float, at_point, certified, found
 from robustcheck.errors import InputError, Undecided, printable, shorten
 from robustcheck.formulas.expression import variable
@@ -90,6 +91,7 @@ class Cells:
                 return Instances(family, [table for table in points if table is not None])
         return None
 
+    @quiet_floats()
     def row(self, cell: int) -> Row:
         task = self.task
         values = {name: axis[k] for (name, axis), k in zip(task.axes, task.places(cell), strict=True)}

@@ -100,6 +100,9 @@ def certified(model: Any) -> Decision:
         return Decision(claims["verdict"], margin, f"{count} of {len(claims['pairs'])} pairs robust", result)
     failed = " ".join(claims["failed"])
     detail = f"fails {failed}" if failed else f"convergence: {claims['convergence']}"
+    if claims["verdict"] == "undecided":
+        left = [clause for clause, state in claims["assumptions"].items() if state == "undecided"]
+        detail = f"open {' '.join(left)}"
     box = [claims["limit"][name] for name in model.names] if claims.get("limit") else None
     limits = [[(fmpq(low) + fmpq(high)) / 2 for low, high in box]] if box else []
     return Decision(claims["verdict"], None, detail, model, limits)

@@ -15,6 +15,7 @@ from robustcheck.models.parametric.ranges import read_range
 
 MAX_CELLS = 5_000_000
 _SPACED = re.compile(r"(.+?)(?::\s*([0-9]{1,9})\s*(:\s*log)?)?\s*", re.IGNORECASE | re.DOTALL)
+_OTHER_NOTATION = re.compile(r"(?!.*\.\.)[^\[(]*[:,].*|.*:\s*[0-9]*\.[0-9]+")  # 0:1:11, 0,1,2 or 0..1:0.1
 
 
 def spaced(source: Any, points: int, whole: bool = False, geometric: bool = False) -> list[str]:
@@ -64,7 +65,14 @@ def read_grid(grid: dict[str, Any], points: int, counts: set[str], from_ranges: 
     axes, cells = {}, 1
     for name, source in grid.items():
         with located(f"{'ranges' if from_ranges else 'grid'}.{shorten(name)}"):
-            axes[name] = (spaced if from_ranges else read_axis)(source, points, name in counts)
+            try:
+                axes[name] = (spaced if from_ranges else read_axis)(source, points, name in counts)
+            except InputError:
+                if not from_ranges and isinstance(source, str) and _OTHER_NOTATION.fullmatch(source):
+                    raise InputError(
+                        f"expected low..high:count, as in 0..1:11, or a list, as in [0,0.5,1], not '{shorten(source)}'"
+                    ) from None
+                raise
         if (cells := cells * len(axes[name])) > MAX_CELLS:
             raise InputError(f"the grid has more than {MAX_CELLS:,} cells")
     return axes

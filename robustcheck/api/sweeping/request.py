@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from numbers import Real
 from typing import Any
 
-from robustcheck.api.load import load
+from robustcheck.api.arguments import is_positive, read_dict
+from robustcheck.api.load import load, refuse_game_options
 from robustcheck.api.sweeping.cells import Task, cells_of
 from robustcheck.api.sweeping.grid import read_grid
 from robustcheck.errors import InputError, shorten, unknown
@@ -25,11 +26,30 @@ from robustcheck.models.parametric.symbols import declared_name
 _SWEPT_SETTINGS = ("step_size", "step_exponent", "noise", "radius", "radius_exponent")
 
 
-def task_of(model: Any, grid: Any, at: Any, points: int, norm: str, simulation: Document | None) -> Task:
-    document = model.document()
-    if isinstance(grid, str):
-        grid = assignments(grid, "--grid")
-    given = mapping(document.get("ranges", {}) if grid is None else plain(grid), "grid")
+def grid_of(grid: Any, held: Sequence[str]) -> Document | None:
+    """The axes as the user wrote them. `held` names the parameters that were given one value."""
+    if grid is None:
+        return None
+    given = assignments(grid, "--grid") if isinstance(grid, str) else plain(read_dict(grid, "grid"))
+    if both := [name for name in given if subscripts(name) in map(subscripts, held)]:
+        raise InputError(f"{shorten(both[0])} is both set to one value and swept; leave one of the two out")
+    return given
+
+
+def task_of(
+    model: Any,
+    grid: Document | None,
+    held: Sequence[str],
+    at: Any,
+    points: int,
+    norm: str,
+    simulation: Document | None,
+) -> Task:
+    """Without a grid, the axes are those of the model's ranges that are not `held` at one value."""
+    document, given = model.document(), grid
+    if given is None:
+        ranges = mapping(document.get("ranges", {}), "ranges")
+        given = {name: span for name, span in ranges.items() if subscripts(name) not in map(subscripts, held)}
     if not given:
         raise InputError("there is nothing to sweep; give a grid, as in --grid a=10..30:21")
     section = next((key for key in document if key.lower() == "parameters"), "parameters")
@@ -44,8 +64,7 @@ def task_of(model: Any, grid: Any, at: Any, points: int, norm: str, simulation: 
         raise unknown("parameter", strange[0], known) if known else InputError("the model has no parameters")
     if len({(name, *indices) for name, indices in entries}) < len(entries):
         raise InputError("grid: a parameter is given twice")
-    if at is not None and model.kind not in ("game", "finite"):
-        raise InputError(f"a {model.kind} model is not certified at a point")
+    refuse_game_options(model, at, norm)
     at = point_data(at)
     if (
         at is not None and "players" in document
@@ -64,23 +83,33 @@ def task_of(model: Any, grid: Any, at: Any, points: int, norm: str, simulation: 
     return task
 
 
-def simulation_of(model: Any, wanted: bool, options: Document) -> Document | None:
-    """The settings with their defaults, refused here if they are bad and not in every cell."""
-    if not wanted:
-        if options:
-            raise InputError(f"{shorten(next(iter(options)))} is not an option of a sweep without --simulate")
+def simulation_of(model: Any, wanted: bool, options: Document, others: Sequence[str]) -> Document | None:
+    """The settings with their defaults, refused here if they are bad and not in every cell.
+
+    `others` are the sweep's own options, of which one may have been misspelt.
+    """
+    if not wanted and not options:
         return None
     from robustcheck.models.learning.setup import KEYS, setup_of
     from robustcheck.simulation.runs import Job
 
+    known = [*KEYS, "runs", "steps", "seed", "tolerance"]
+    if strange := [key for key in options if key not in known]:
+        raise unknown("option", strange[0], [*others, *known])
+    if not wanted:
+        raise InputError(f"{next(iter(options))} is not an option of a sweep without --simulate")
+
     steps = 20_000 if model.kind in ("recursion", "mdp") else 2000
     sizes = {key: options.pop(key, usual) for key, usual in (("runs", 64), ("steps", steps), ("seed", 0))}
     job, tolerance = Job(**sizes), options.pop("tolerance", 0.05)
-    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < math.inf:
+    if not is_positive(tolerance) or not 0 < float(tolerance) < math.inf:
         raise InputError(f"tolerance: expected a positive number, not {shorten(repr(tolerance))}")
     allowed = {"recursion": ("distribution",), "mdp": ()}.get(model.kind, KEYS)
     if strange := [key for key in options if key not in allowed]:
-        raise unknown(f"option for a {model.kind} model", strange[0], [*allowed, *sizes, "tolerance"])
+        raise InputError(
+            f"{strange[0]} does not apply to a {model.kind} model, which states its own step and noise;"
+            " make them parameters to set or sweep them"
+        )
     setup_of(**options)
     settings = plain(dict(sorted(options.items())))
     return {key: getattr(job, key) for key in sizes} | {"tolerance": float(tolerance)} | settings

@@ -19,7 +19,7 @@ from robustcheck.cli.options import at_option, model_options, read_changes
 @click.option("--steps", type=int, help="Steps of each run.")
 @click.option("--seed", type=int, default=0, help="The random seed (default 0).")
 def command(model: str, changes: tuple[str, ...], **options: Any) -> None:
-    """Write a LaTeX report on MODEL, or on a certificate's .json file."""
+    """Write a LaTeX report on MODEL, or on a certificate's file."""
     from robustcheck.api.report import report
 
     written = report(model, parameters=read_changes(changes), **options)

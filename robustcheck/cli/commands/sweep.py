@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 from robustcheck.cli.learning import learning_options
-from robustcheck.cli.options import at_option, norm_option, takes_model
+from robustcheck.cli.options import at_option, model_options, norm_option, read_changes
 
 
 @click.command("sweep")
-@takes_model
+@model_options
 @click.option(
     "--grid",
     multiple=True,
@@ -31,14 +31,14 @@ from robustcheck.cli.options import at_option, norm_option, takes_model
 @click.option("--seed", type=int, help="The same for every cell (default 0).")
 @click.option("--tolerance", type=float, help="How close counts as converged (default 0.05).")
 @learning_options("default 0.1")
-def command(model: Any, grid: tuple[str, ...], **options: Any) -> None:
+def command(model: str, changes: tuple[str, ...], grid: tuple[str, ...], **options: Any) -> None:
     """Map verdicts and margins over a grid of parameters, for any kind of model.
 
     Without -o the CSV goes to standard output, and the summary to standard error.
     """
     from robustcheck.api.sweep import sweep
 
-    result = sweep(model, ",".join(grid) or None, **options)
+    result = sweep(model, ",".join(grid) or None, parameters=read_changes(changes), **options)
     if options["output"] is None:
         click.echo(result.csv(), nl=False)
     click.echo(result, err=options["output"] is None)

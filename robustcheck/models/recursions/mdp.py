@@ -68,6 +68,9 @@ class MDP(Stated):
     rounding: dict[str, int]  # how many rows of probabilities were read "as_fractions" or "rescaled"
     source: Document
 
+    def __repr__(self) -> str:
+        return f"<mdp: {len(self.states):,} states, {len(self.rewards):,} state-action pairs>"
+
     @property
     def states(self) -> range:
         return range(len(self.first) - 1)

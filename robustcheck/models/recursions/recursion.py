@@ -30,6 +30,9 @@ class Recursion(Stated):
     rounding: dict[str, int]  # how many rows of probabilities were read "as_fractions" or "rescaled"
     source: Document
 
+    def __repr__(self) -> str:
+        return f"<recursion: {len(self.variables):,} components>"
+
     @property
     def names(self) -> list[str]:
         return [symbol.data for symbol in self.variables]
