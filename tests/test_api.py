@@ -83,7 +83,7 @@ def test_a_process_from_arrays_takes_parameters():
 
 MISTAKES = {
     "unknown option 'params'; did you mean 'parameters'": lambda: robustcheck.certify("cournot", params={}),
-    "parameters: expected a dict": lambda: robustcheck.certify("cournot", parameters=A),
+    "parameters: expected a table": lambda: robustcheck.certify("cournot", parameters=A),
     "a: expected a number.*not None": lambda: robustcheck.certify("cournot", parameters={"a": None}),
     "nan is not a finite": lambda: robustcheck.certify("cournot", parameters={"a": Decimal("NaN")}),
     "q: .*generator.*; pass a list": lambda: robustcheck.certify("cournot", {"q": (4 for _ in range(3))}),

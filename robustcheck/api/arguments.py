@@ -46,7 +46,9 @@ def read_dict(value: Any, place: str) -> dict[Any, Any]:
         return dict(value.items())
     if value is None or (isinstance(value, list | tuple) and not value):
         return {}
-    raise InputError(f"{place}: expected a dict from names to values, not {shorten(repr(value))}")
+    raise InputError(
+        f"{place}: expected a table of names and values, such as a dict, not {shorten(repr(value))}"
+    )
 
 
 def read_axes(axes: Any) -> Any:
