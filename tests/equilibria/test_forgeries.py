@@ -52,13 +52,13 @@ def test_one_vertex_in_two_spellings_hides_no_other():
     rejects(COORDINATION, {"equilibria": twice, "argument": "vertices"}, "missing|twice")
 
 
-@pytest.mark.parametrize("key", ["point", "Point"])
-def test_a_respelt_vertex_does_not_stand_in_for_one_that_prints_like_another(key):
+@pytest.mark.parametrize(("key", "fault"), [("point", "twice"), ("Point", "lower case")])
+def test_a_respelt_vertex_does_not_stand_in_for_one_that_prints_like_another(key, fault):
     game = robustcheck.game(
         {"x": "(x - sqrt(2) - 1e-30)^2", "y": "y"}, ["sqrt(2) <= x <= sqrt(2) + 2e-30", UNIT[1]]
     )
     twice = [{key: [["sqrt(2)"], [y]]} for y in ("1", "sqrt(3 + 2*sqrt(2)) - sqrt(2)")]
-    rejects(game, {"equilibria": twice, "argument": "vertices"}, "twice")
+    rejects(game, {"equilibria": twice, "argument": "vertices"}, fault)
     result = robustcheck.verify(stored(robustcheck.find(game)))
     assert not result.complete and "agree to 20 digits" in repr(result)
 

@@ -4,7 +4,7 @@ If v is affine on a polytope, each corner a is stationary, and ⟨v(a), mean of 
 point of the polytope is stationary; see theorems/listing_equilibria.md.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flint import fmpq
@@ -13,14 +13,25 @@ from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.field import field_of, formulas_of, slopes_at
 from robustcheck.check.games.margin import player_margin
 from robustcheck.check.games.point import located_at
-from robustcheck.formulas.curvature import is_defined
-from robustcheck.formulas.expression import ZERO, Expr, Node, linear, substitute, total, variable
-from robustcheck.formulas.intervals import Interval
+from robustcheck.formulas.curvature import CELLS, affordable, is_defined
+from robustcheck.formulas.expression import (
+    ZERO,
+    Expr,
+    Node,
+    is_affine,
+    linear,
+    substitute,
+    total,
+    variable,
+    walk,
+)
+from robustcheck.formulas.intervals import Box, Interval, Ranges, holds_on
 from robustcheck.formulas.matrices import pivot_of, to_flint
 from robustcheck.formulas.polynomial import expand
 from robustcheck.formulas.reals import dot, sign
 from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Game, Profile
+from robustcheck.models.games.smoothness import is_nonnegative_around
 
 MAX_CORNERS = 2_000  # over all pieces
 
@@ -83,3 +94,25 @@ def _require_affine(game: Game, basis: Sequence[Sequence[fmpq]], corners: Sequen
     box = {t: Interval(min(ZERO, *ends), max(ends)) for t, ends in zip(steps, reach, strict=True)}
     payoffs = substitute([player.payoff for player in game.players], moved)
     require(all(is_defined(payoff, box) for payoff in payoffs), "a payoff may be undefined on a continuum")
+    require(_has_room(game, moved, box), "a payoff may be undefined next to a continuum")
+
+
+def _has_room(game: Game, moved: Mapping[Node, Expr], box: Box) -> bool:
+    """Whether payoffs that are defined on a piece are defined next to it: no root's base turns negative there.
+
+    An affine base that vanishes on the piece vanishes at a corner, and the corners have been checked.
+    """
+    nodes = walk(player.payoff for player in game.players)
+    roots = (node for node in nodes if node.op == "pow" and node.data > 0 and node.data.q != 1)
+    bases = list(dict.fromkeys(root.args[0] for root in roots if not is_affine(root.args[0])))
+    on_piece = substitute(bases, moved)
+
+    def test(cell: Box) -> bool:
+        ranges = Ranges(cell)
+        return all(
+            ranges(restricted).low > 0
+            or is_nonnegative_around(base, lambda symbol: ranges(moved[symbol]), game.action_sets)
+            for base, restricted in zip(bases, on_piece, strict=True)
+        )
+
+    return holds_on(box, test, affordable(CELLS, *bases))

@@ -13,7 +13,6 @@ from robustcheck.models.documents import Document
 
 def places(game: Any, entries: Sequence[tuple[Document, Document]]) -> list[Hashable]:
     """A key for each witness with its claims. Entries with different keys are different equilibria."""
-    entries = [({key.lower(): item for key, item in witness.items()}, claims) for witness, claims in entries]
     if len(entries) < 2 or all(_is_as_stated(*entry) for entry in entries):
         return [tuple(claims["point"].values()) for _, claims in entries]
     boxes = [_box(game, *entry) for entry in entries]

@@ -8,8 +8,9 @@ from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.field import formulas_of, once_per_game
 from robustcheck.check.games.nash import is_thorough
 from robustcheck.check.games.point import assess, located_at
+from robustcheck.check.games.spelling import fields
 from robustcheck.errors import shorten
-from robustcheck.models.documents import Document, mapping, number, rational, table, text
+from robustcheck.models.documents import Document, mapping, number, rational, text
 from robustcheck.models.games.game import Profile
 
 
@@ -32,9 +33,9 @@ def derive_entry(game: Any, witness: Any, norm: str) -> Document:
         return json.loads(kept)
     if "centre" in mapping(witness, "an equilibrium's witness"):
         return _enclosed(
-            game, table(witness, "an enclosure", ("centre", "radius"), ("multipliers", "thorough")), norm
+            game, fields(witness, "an enclosure", ("centre", "radius"), ("multipliers", "thorough")), norm
         )
-    witness = table(witness, "an equilibrium's witness", (), ("point", "actions", "pieces", "proof"))
+    witness = fields(witness, "an equilibrium's witness", (), ("point", "actions", "pieces", "proof"))
     require(
         len(witness.keys() - {"proof"}) == 1, "an equilibrium is given by one of point, actions and pieces"
     )
@@ -80,7 +81,8 @@ def _enclosed(game: Any, witness: Document, norm: str) -> Document:
     centre, formulas, multipliers = read_profile(game, witness["centre"]), formulas_of(game), {}
     for i, k, value in witness.get("multipliers", []):
         known = i in range(len(centre)) and k in range(len(formulas.players[i].actions.curved_functions))
-        require(known, "a multiplier belongs to no curved constraint")
+        require(known and type(i) is type(k) is int, "a multiplier belongs to no curved constraint")
+        require((i, k) not in multipliers, "a constraint has two multipliers")
         multipliers[i, k] = rational(value, "a multiplier")
     radius, thorough = rational(witness["radius"], "the radius"), is_thorough(witness, len(centre))
     claims = assess_enclosed(formulas, centre, multipliers, radius, norm, thorough)

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from robustcheck.check.certificate import NOTE, require
-from robustcheck.models.documents import Document, choice, mapping, text
+from robustcheck.check.games.spelling import word
+from robustcheck.models.documents import Document, mapping, text
 
 NUMERAL = re.compile(r"[-+./0-9e]+")
 GAPS = {
@@ -36,5 +37,5 @@ def note_on_gaps(game: Any, witness: Document) -> Document:
             require(
                 name in names and NUMERAL.fullmatch(text(value, name)), "a point of the witness is malformed"
             )
-    gaps = [GAPS[choice(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]
+    gaps = [GAPS[word(gap, "witness.gaps", GAPS)] for gap in witness.get("gaps", [])]
     return {NOTE: " ".join(gaps)} if gaps else {}

@@ -10,27 +10,28 @@ from robustcheck.check.equilibria.field import once_per_game
 from robustcheck.check.equilibria.gaps import note_on_gaps
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.games.point import located_at
+from robustcheck.check.games.spelling import fields, word
 from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
-from robustcheck.models.documents import Document, choice, table
+from robustcheck.models.documents import Document
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Profile
-from robustcheck.models.games.norms import read_norm
+from robustcheck.models.games.norms import DUAL
 
 ARGUMENTS = ("vertices", "monotone", "cornerless")
 
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     require(game.kind in ("game", "finite"), "only a game has a list of equilibria")
-    norm = read_norm(table(question, "question", ("norm",))["norm"])
-    witness = table(witness, "witness", ("equilibria",), ("argument", "gaps", "doubtful", "unproved"))
+    norm = word(fields(question, "question", ("norm",))["norm"], "question.norm", DUAL)
+    witness = fields(witness, "witness", ("equilibria",), ("argument", "gaps", "doubtful", "unproved"))
     require(isinstance(witness["equilibria"], list), "the witness has no list of equilibria")
     entries = [derive_entry(game, entry, norm) for entry in witness["equilibria"]]
     keys = places(game, list(zip(witness["equilibria"], entries, strict=True)))
     require(len(set(keys)) == len(keys), "two entries may be the same equilibrium, listed twice")
     claims: Document = {"complete": "argument" in witness, "unique": False}
     if claims["complete"]:
-        argument = choice(witness["argument"], "witness.argument", ARGUMENTS)
+        argument = word(witness["argument"], "witness.argument", ARGUMENTS)
         require(
             game.kind == "game" or argument == "vertices", "a finite game is covered by its pure profiles"
         )

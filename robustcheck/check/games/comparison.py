@@ -6,11 +6,12 @@ from flint import fmpq
 
 from robustcheck.check.games.distance import distance
 from robustcheck.check.games.point import assess
+from robustcheck.check.games.spelling import fields, word
 from robustcheck.errors import InputError, located
 from robustcheck.formulas.printing import exact_text
-from robustcheck.models.documents import Document, table
+from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Profile
-from robustcheck.models.games.norms import DUAL, read_norm
+from robustcheck.models.games.norms import DUAL
 from robustcheck.models.loading import from_document
 
 _VERDICTS = {"global": "survives", "local": "survives", "no": "destroyed", "undecided": "undecided"}
@@ -31,11 +32,11 @@ def require_comparable(game: Any, other: Any, profile: Profile) -> None:
 
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
-    question = table(question, "question", ("point", "norm", "other"))
-    witness = table(witness, "witness", ("original", "other"))
+    question = fields(question, "question", ("point", "norm", "other"))
+    witness = fields(witness, "witness", ("original", "other"))
     profile, norm, other = (
         game.read_point(question["point"]),
-        read_norm(question["norm"]),
+        word(question["norm"], "question.norm", DUAL),
         from_document(question["other"]),
     )
     require_comparable(game, other, profile)

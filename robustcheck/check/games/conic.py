@@ -10,12 +10,13 @@ from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.games.findings import UNQUALIFIED, Finding, rate
+from robustcheck.check.games.spelling import fields
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, power, total
 from robustcheck.formulas.intervals import INF
 from robustcheck.formulas.matrices import is_positive_semidefinite
 from robustcheck.formulas.reals import bounds, compare, dot, sign
-from robustcheck.models.documents import number, rational, table
+from robustcheck.models.documents import number, rational
 from robustcheck.models.games.constraints import Cone
 from robustcheck.models.games.extent import satisfies
 from robustcheck.models.games.norms import DUAL
@@ -62,7 +63,7 @@ def _numbers(entries: Any, count: int) -> list[Expr]:
 
 
 def conic_margin(view: View, norm: str, witness: Any) -> Finding:
-    witness = table(witness, "witness", optional=("direction", "interior", "cuts", "inf", "1", "2"))
+    witness = fields(witness, "witness", optional=("direction", "interior", "cuts", "inf", "1", "2"))
     cone, dimension, direction = view.cone, len(view.variables), None
     if "direction" in witness:
         z = _numbers(witness["direction"], dimension)
@@ -116,7 +117,7 @@ def _flat(view: View, direction: Vector, cuts: Any) -> Finding:
 
 def _polar(cone: TangentCone, dimension: int, witness: Any) -> Vector:
     """A vector y with y·z <= 0 for every move z, from multipliers on the rows and a cut on each apex."""
-    witness, rows = table(witness, "a polar vector", ("rows", "apexes")), cone_rows(cone)
+    witness, rows = fields(witness, "a polar vector", ("rows", "apexes")), cone_rows(cone)
     y: Vector = {}
     for row, weight in zip(rows, _numbers(witness["rows"], len(rows)), strict=True):
         require(row.equality or sign(weight) >= 0, "a multiplier is negative")
@@ -133,7 +134,7 @@ def _linear_bound(view: View, norm: str, witness: Any) -> Any:
     """Where s·z = ‖z‖, and y - v = μs + r for a polar y: -⟨v, z⟩ >= (μ - ‖r‖*) ‖z‖."""
     dimension, found = len(view.variables), []
     for corner, entry in zip(dual_corners(dimension, norm), witness, strict=True):
-        entry = table(entry, "a bound", ("level", "polar"))
+        entry = fields(entry, "a bound", ("level", "polar"))
         level, y = rational(entry["level"], "level"), _polar(view.cone, dimension, entry["polar"])
         residual = [
             bounds(y.get(k, ZERO) - view.gradient[k] - level * corner.get(k, ZERO)).magnitude
@@ -149,7 +150,7 @@ def _quadratic_bound(view: View, witness: Any) -> Any:
     Those are τ((axis·z)² - zᵀQz) for an apex, and (a·z)(y·z) for a row a with a polar y; for an equality,
     any y will do.
     """
-    witness = table(witness, "the quadratic bound", ("level", "apexes", "rows"))
+    witness = fields(witness, "the quadratic bound", ("level", "apexes", "rows"))
     cone, size, v = view.cone, len(view.variables), view.gradient
     level, weights = rational(witness["level"], "level"), _numbers(witness["apexes"], len(cone.apexes))
     require(level >= 0 and all(sign(weight) >= 0 for weight in weights), "a multiplier is negative")

@@ -7,13 +7,14 @@ from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.games.findings import MAX_CLOSED_FORM, Finding, margin_claim, weakest
 from robustcheck.check.games.margin import player_margin
 from robustcheck.check.games.nash import best_reply, bisection_budget, is_thorough
+from robustcheck.check.games.spelling import fields, word
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.printing import exact_text, to_text
 from robustcheck.formulas.reals import Evaluation, bounds, sign
-from robustcheck.models.documents import Document, mapping, number, table
+from robustcheck.models.documents import Document, mapping, number
 from robustcheck.models.games.game import Profile
-from robustcheck.models.games.norms import read_norm
+from robustcheck.models.games.norms import DUAL
 from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.games.tangents import View
 
@@ -24,8 +25,8 @@ NASH = ("no", "undecided", "local", "global")
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     require(game.kind in ("game", "finite"), "only a game has a point to certify")
-    question = table(question, "question", ("point", "norm"))
-    norm, witness = read_norm(question["norm"]), dict(mapping(witness, "witness"))
+    question = fields(question, "question", ("point", "norm"))
+    norm, witness = word(question["norm"], "question.norm", DUAL), dict(mapping(witness, "witness"))
     nearby = witness.pop("nearby", None)
     claims = assess(game, game.read_point(question["point"]), norm, witness)
     if nearby is not None:
@@ -37,7 +38,7 @@ def derive(game: Any, question: Document, witness: Document) -> Document:
 
 def assess(game: Any, profile: Profile, norm: str, witness: Document) -> Document:
     """All claims about a feasible profile of a formula game or a finite game."""
-    witness = table(witness, "witness", optional=("cones", "deviation", "thorough"))
+    witness = fields(witness, "witness", optional=("cones", "deviation", "thorough"))
     cones = mapping(witness.get("cones", {}), "witness.cones")
     require(not cones or cones.keys() <= set(game.player_names), "a witness names an unknown player")
     value = game.evaluation(profile) if game.kind == "game" else None
@@ -103,7 +104,7 @@ def _binding(views: Sequence[View], findings: Sequence[Finding], verdict: str) -
 
 def _deviation(game: Any, value: Evaluation, witness: Any) -> Document:
     """An action that pays one player strictly more, so that the point is no global equilibrium."""
-    witness = table(witness, "witness.deviation", ("player", "action"))
+    witness = fields(witness, "witness.deviation", ("player", "action"))
     player = game.players[game.player_names.index(witness["player"])]
     action = dict(zip(player.variables, (number(x, "deviation") for x in witness["action"]), strict=True))
     require(player.actions.violation(list(action.values())) is None, "the deviation is not a feasible action")

@@ -14,7 +14,7 @@ from robustcheck.formulas.intervals import Box, Interval, holds_on
 from robustcheck.formulas.matrices import is_positive_semidefinite, nullspace, squares
 from robustcheck.formulas.polynomial import affine
 from robustcheck.formulas.printing import describe
-from robustcheck.formulas.reals import Evaluation, bounds, compare, dot, sign
+from robustcheck.formulas.reals import Evaluation, bounds, by_value, compare, dot, sign
 from robustcheck.models.games.constraints import Comparison, Cone, Curve, classify, require_moderate
 from robustcheck.models.games.extent import (
     EMPTY,
@@ -24,7 +24,7 @@ from robustcheck.models.games.extent import (
     nonempty,
     satisfies,
 )
-from robustcheck.models.games.polyhedra import Row, generators, inner, scaled, sparse
+from robustcheck.models.games.polyhedra import Polyhedron, Row, Vector, generators, inner, scaled, sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,23 @@ class ActionSet:
             excess = inner(row.normal, self.variables) - row.bound
             functions += [excess, -excess] if row.equality else [excess]
         return functions
+
+    @cached_property
+    def places(self) -> dict[Node, int]:
+        return {symbol: k for k, symbol in enumerate(self.variables)}
+
+    @cached_property
+    def _polyhedron(self) -> Polyhedron:
+        return nonempty(len(self.variables), self.rows)
+
+    def maximum(self, objective: Vector) -> Expr | None:
+        """The largest value of objective · x under the linear constraints, or None if it is unbounded."""
+        if self.shape == "box":
+            return total(slope * self.limits[k][sign(slope) > 0] for k, slope in objective.items())
+        if self.shape == "simplex":
+            absent = [ZERO] if len(objective) < len(self.variables) else []
+            return self.mass * max([*objective.values(), *absent], key=by_value)
+        return self._polyhedron.fork().maximum(objective)
 
     def misses(self, cell: Box) -> bool:
         """Whether some constraint is proved to fail on all of a box."""
@@ -122,10 +139,12 @@ def affine_maximum_on(function: Expr, sets: Mapping[Node, ActionSet]) -> Expr | 
     """
     if (parts := affine(function)) is None:
         return None
-    slopes, peaks = parts[0], [parts[1]]
-    for actions in dict.fromkeys(sets[symbol] for symbol in slopes):
-        objective = {k: slopes[symbol] for k, symbol in enumerate(actions.variables) if symbol in slopes}
-        if (peak := nonempty(len(actions.variables), actions.rows).maximum(objective)) is None:
+    objectives: dict[ActionSet, Vector] = {}
+    for symbol, slope in parts[0].items():
+        objectives.setdefault(sets[symbol], {})[sets[symbol].places[symbol]] = slope
+    peaks = [parts[1]]
+    for actions, objective in objectives.items():
+        if (peak := actions.maximum(objective)) is None:
             return None
         peaks.append(peak)
     return total(peaks)

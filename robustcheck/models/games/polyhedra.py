@@ -4,6 +4,7 @@ Entries are exact numbers, rational or not, and every decision is a proved sign.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from flint import fmpq
@@ -104,6 +105,12 @@ class Polyhedron:
             for k, row in enumerate(rows)
         }
         self.empty = not self._start(rows)
+
+    def fork(self) -> "Polyhedron":
+        """A copy whose pivots leave this one as it is."""
+        other = copy(self)
+        other.basis = {k: dict(row) for k, row in self.basis.items()}
+        return other
 
     def _start(self, rows: Sequence[Row]) -> bool:
         for k in sorted(range(len(rows)), key=lambda k: (not rows[k].equality, len(rows[k].normal))):

@@ -1,6 +1,6 @@
 """The gradient at a point, with a proof that the payoff is defined around it and smooth at it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from flint import fmpq
 
@@ -66,12 +66,21 @@ def _side(argument: Node, value: Evaluation, sets: Mapping[Node, ActionSet]) -> 
 
 def _stays_nonnegative(function: Expr, value: Evaluation, sets: Mapping[Node, ActionSet]) -> bool:
     """Whether a function that vanishes at the point is proved nonnegative on the action sets around it."""
-    if (most := affine_maximum_on(-function, sets)) is not None and sign(most) <= 0:
+    if is_nonnegative_around(function, lambda symbol: bounds(value(symbol)), sets):
         return True
+    return (most := affine_maximum_on(-function, sets)) is not None and sign(most) <= 0
+
+
+def is_nonnegative_around(
+    function: Expr, side_of: Callable[[Node], Interval], sets: Mapping[Node, ActionSet]
+) -> bool:
+    """Whether a function is proved nonnegative on the action sets, in and next to the box with these sides."""
     around = {
-        symbol: bounds(value(symbol)).plus(Interval(-NEARBY, NEARBY)).meet(sets[symbol].box[symbol])
+        symbol: side_of(symbol).plus(Interval(-NEARBY, NEARBY)).meet(sets[symbol].box[symbol])
         for symbol in variables(function)
     }
+    if any(side.low > side.high for side in around.values()):  # The box lies away from the action sets.
+        return True
     try:
         if enclose(function, around).low >= 0:
             return True

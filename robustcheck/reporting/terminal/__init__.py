@@ -8,5 +8,5 @@ from robustcheck.errors import printable
 
 def describe(certificate: Certificate) -> str:
     body = import_module(f"{__name__}.{certificate.kind}").describe(certificate)
-    text = f"{certificate.model.title}\n\n{body}" if certificate.model.title else body
+    text = f"{printable(certificate.model.title)}\n\n{body}" if certificate.model.title else body
     return "\n".join(map(printable, text.split("\n")))

@@ -1,6 +1,7 @@
 """Whether a point survives in another game."""
 
 from robustcheck.check.certificate import Certificate
+from robustcheck.models.loading import from_document
 from robustcheck.reporting.terminal.point import describe_claims, margin_text
 
 HEADLINES = {
@@ -13,7 +14,9 @@ HEADLINES = {
 def describe(certificate: Certificate) -> str:
     claims, lines = certificate.claims, [HEADLINES[certificate.claims["verdict"]]]
     if (gap := claims["distance"]) is None:
-        lines.append("The action sets differ, so the distance between the games is not defined.")
+        lines.append(
+            "The action sets are not written alike, so the distance between the games is not bounded."
+        )
     else:
         size = margin_text(gap | {"exact": gap["lower"] if gap["lower"] == gap["upper"] else None})
         lines.append(f"The distance between the games is {size} in the {gap['norm']}-norm.")
@@ -24,4 +27,5 @@ def describe(certificate: Certificate) -> str:
             if claims["within_margin"]
             else f"That is not proved to be below the margin {margin}, so the point was checked directly."
         )
-    return "\n".join([*lines, "", "In the other game:", describe_claims(certificate.model, claims["other"])])
+    other = from_document(certificate.question["other"])  # Its players and actions have names of their own.
+    return "\n".join([*lines, "", "In the other game:", describe_claims(other, claims["other"])])

@@ -6,6 +6,7 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
+from robustcheck.errors import printable
 from robustcheck.models.documents import Document
 from robustcheck.reporting.decimals import decimal
 from robustcheck.reporting.terminal.layout import MOST_ROWS, listing, show
@@ -96,4 +97,4 @@ def describe(certificate: Certificate) -> str:
     for key, label in (("doubtful", "not settled"), ("unproved", "not proved")):
         for point in certificate.witness.get(key, []):
             lines.append(f"  {label}: {listing(f'{name} = {value}' for name, value in point.items())}")
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))  # A name must not start a line of its own.

@@ -6,10 +6,11 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.errors import InputError, Undecided
+from robustcheck.errors import InputError, Undecided, printable
 from robustcheck.formulas.expression import walk
 from robustcheck.models.documents import Document
 from robustcheck.models.games.norms import DUAL
+from robustcheck.reporting.decimals import outwards
 from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show, who
 
 NASH = {
@@ -27,13 +28,10 @@ def margin_text(margin: Document) -> str:
     if margin["exact"] is not None and len(margin["exact"]) <= 60:
         return show(margin["exact"], longest=60)
     lower, upper = (show(margin[end]).rpartition("≈")[2].strip() for end in ("lower", "upper"))
-    return (
-        f"≈{lower}"
-        if lower == upper
-        else f"at least {lower}"
-        if upper == "inf"
-        else f"between {lower} and {upper}"
-    )
+    if lower == upper:
+        return f"≈{lower}"
+    lower, upper = outwards((margin["lower"], margin["upper"]), 6)
+    return f"at least {lower}" if upper == "inf" else f"between {lower} and {upper}"
 
 
 def point_text(game: Any, claims: Document) -> str:
@@ -120,14 +118,14 @@ def describe_claims(game: Any, claims: Document) -> str:
     if len(players := claims.get("players", [])) > 1:
         rows = [
             (
-                entry["name"],
+                printable(entry["name"]),
                 ROLES.get(entry["verdict"], "undecided"),
                 margin_text(entry["margin"]) if "margin" in entry else "",
             )
             for entry in sorted(players, key=urgency)[:MOST_ROWS]
         ]
-        lines += ["", columns(("player", "status", "margin"), rows, len(players))]
-    return "\n".join(lines)
+        lines += ["", *columns(("player", "status", "margin"), rows, len(players)).split("\n")]
+    return "\n".join(map(printable, lines))  # A name must not start a line of its own.
 
 
 def learner_offer(game: Any) -> list[str]:

@@ -13,7 +13,7 @@ from robustcheck.formulas.rationals import nearest_fraction
 from robustcheck.formulas.reals import compare, sign, to_float
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game
-from robustcheck.models.games.polyhedra import Row, inner, sparse
+from robustcheck.models.games.polyhedra import Row, generators, inner, sparse
 from robustcheck.search.equilibria.newton import Floats
 from robustcheck.search.equilibria.polish import by_player, float_jacobian, texts
 
@@ -36,6 +36,7 @@ def is_singular(face: Face) -> bool:
     return bool(sizes[-1] <= 1e-7 * sizes[0] or sizes[0] < 1e-9)
 
 
+@np.errstate(all="ignore")
 def piece_on(game: Game, face: Face) -> tuple[Piece, bool]:
     """The corners of the solutions on the face's closure, and whether they are all, or a segment among them.
 
@@ -55,8 +56,7 @@ def piece_on(game: Game, face: Face) -> tuple[Piece, bool]:
     linearise = _exact_rows if field.affine is not None else _rounded_rows
     for move, entries, bound in linearise(face, [*face.moves, *rays]):
         rows.append(Row(sparse(entries), bound, move < len(face.moves)))
-    equalities: Any = [[row.normal.get(k, ZERO) for k in range(size)] for row in rows if row.equality]
-    free = [max(sparse(line)) for line in nullspace(equalities, size)]
+    free = _free_places([row for row in rows if row.equality], size)
     corners = (
         ActionSet(game.variables, "polytope", {}, rows).vertices() if len(free) <= MAX_DIMENSION else None
     )
@@ -65,6 +65,14 @@ def piece_on(game: Game, face: Face) -> tuple[Piece, bool]:
         rows += [Row({k: ONE}, nearest_fraction(centre[game.variables[k]], 10**4), True) for k in free[1:]]
         corners = ActionSet(game.variables, "polytope", {}, rows).vertices()
     return frozenset(corner_of(texts(by_player(game, corner))) for corner in corners or ()), is_whole
+
+
+def _free_places(equalities: Sequence[Row], size: int) -> list[int]:
+    """Coordinates that fix a solution of the equalities."""
+    if any(isinstance(a, Node) for row in equalities for a in row.normal.values()):
+        return list(map(max, (generators(size, equalities) or ([], []))[0]))
+    matrix: Any = [[row.normal.get(k, ZERO) for k in range(size)] for row in equalities]
+    return [max(sparse(line)) for line in nullspace(matrix, size)]
 
 
 def _exact_rows(face: Face, moves: Sequence[Weights]) -> Iterator[Linear]:

@@ -212,6 +212,7 @@ def float_jacobian(face: Face) -> Any:
     return matrix
 
 
+@np.errstate(all="ignore")
 def _refined(face: Face) -> dict[Node, Expr]:
     """The centre moved to within rounding of the solution, and just inside the active curved constraints."""
     inverse, field = np.linalg.inv(float_jacobian(face)), face.field

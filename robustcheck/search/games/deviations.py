@@ -1,16 +1,18 @@
 """Looks for an action that pays a player more than the point does."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial, reduce
 from itertools import islice
+from operator import mul
 
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
 from robustcheck.errors import InputError, Undecided
-from robustcheck.formulas.expression import ZERO, Expr
+from robustcheck.formulas.expression import ZERO, Expr, Node, fold, walk
 from robustcheck.formulas.printing import exact_text
-from robustcheck.formulas.reals import Evaluation, bounds, sign
+from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.documents import Document, number
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game, Profile
@@ -18,6 +20,11 @@ from robustcheck.models.games.game import Game, Profile
 PLAYERS_TRIED = 4
 SAMPLES = 48
 MANY_VARIABLES = 30
+MOST_TRIALS = 220  # that `_trials` yields
+WORK = 1_500_000  # operands that the trials of one player may evaluate at one precision
+PRECISIONS = (192, 2048)  # The second serves gains that are lost in the first's rounding.
+CONFIRMED = 3  # of the best trials, at most, in exact arithmetic
+Action = Sequence[Expr]
 
 
 def better_action(game: Game, profile: Profile, claims: Document) -> Document | None:
@@ -30,32 +37,84 @@ def better_action(game: Game, profile: Profile, claims: Document) -> Document | 
         if (entry["name"] == binding["player"] if binding else entry["nash"] != "global")
     )
     for k in islice(doubtful, PLAYERS_TRIED):
-        player, found = game.players[k], []
-        own, level = value.restricted(player.payoff, player.variables), value(player.payoff)
+        player = game.players[k]
+        own = value.restricted(player.payoff, player.variables)
         moves = binding["direction"] if binding else {}
         direction = [
             number(moves[x.data], "direction") if x.data in moves else ZERO for x in player.variables
         ]
-        for action in _trials(player.actions, profile[k], direction):
+        size = sum(len(node.args) for node in walk([own]) if not node.constant)
+        trials = islice(
+            _trials(player.actions, profile[k], direction), 0, None, 1 + MOST_TRIALS * size // WORK
+        )
+        for action in _ranked(own, player.actions, profile[k], trials)[:CONFIRMED]:
             with suppress(InputError, Undecided):
-                if player.actions.violation(action) is None:
-                    gain = Evaluation(dict(zip(player.variables, action, strict=True)))(own) - level
-                    found += [(bounds(gain).low, action)] if sign(gain) > 0 else []
-            if found and len(action) > MANY_VARIABLES:  # Trials are dear, so the first gain will do.
-                break
-        if found:
-            return {
-                "player": player.name,
-                "action": [exact_text(x) for x in max(found, key=lambda f: f[0])[1]],
-            }
+                paid = Evaluation(dict(zip(player.variables, action, strict=True)))(own)
+                if bounds(paid - value(player.payoff)).low > 0:
+                    return {"player": player.name, "action": list(map(exact_text, action))}
     return None
 
 
-def _trials(actions: ActionSet, start: Sequence[Expr], direction: Sequence[Expr]) -> Iterator[Sequence[Expr]]:
+def _ranked(own: Expr, actions: ActionSet, start: Action, trials: Iterable[Action]) -> list[Action]:
+    """The feasible trials that seem to gain, the best first."""
+    found: list[tuple[arb, Action]] = []
+    for precision in PRECISIONS:
+        with ctx.workprec(precision):
+            payoff, close = _estimator(own, actions.variables), []
+            level = payoff(start)
+            for action in filter(partial(_is_feasible, actions), trials):
+                if (gain := payoff(action) - level) > 0:
+                    found.append((gain, action))
+                    if len(action) > MANY_VARIABLES:  # Trials are dear, so the first gain will do.
+                        break
+                elif gain.is_finite() and not gain <= 0:
+                    close.append(action)
+        if found or not (trials := close):
+            break
+    with ctx.workprec(53):  # Rounding lets the earlier of two equal gains come first.
+        return [action for _, action in sorted(found, key=lambda pair: (-1 * pair[0].mid()).mid())]
+
+
+def _is_feasible(actions: ActionSet, action: Action) -> bool:
+    try:
+        return actions.violation(action) is None
+    except (InputError, Undecided):
+        return False
+
+
+def _estimator(function: Expr, symbols: Sequence[Node]) -> Callable[[Action], arb]:
+    """A function's value as a ball at the current precision, not finite where it is undefined. It proves nothing."""
+    memo: dict[Node, arb] = {}
+    moving = [node for node in walk([function]) if node.args and not node.constant]
+
+    def ball(value: Expr) -> arb:
+        return fold(value, rule, memo) if isinstance(value, Node) else arb(value)
+
+    def rule(node: Node) -> arb:
+        args = [ball(arg) for arg in node.args]
+        match node.op:
+            case "add":
+                return sum(map(mul, args, node.data[1]), arb(node.data[0]))
+            case "mul" | "max" | "min":
+                return reduce(mul if node.op == "mul" else getattr(arb, node.op), args)
+            case "pow":
+                return arb(0) if node.data > 0 and args[0].contains(0) else args[0] ** arb(node.data)
+        return abs(args[0]) if node.op == "abs" else getattr(args[0], node.op)()
+
+    def estimate(action: Action) -> arb:
+        memo.update(zip(symbols, map(ball, action), strict=True))
+        for node in moving:
+            memo[node] = rule(node)
+        return ball(function)
+
+    return estimate
+
+
+def _trials(actions: ActionSet, start: Action, direction: Action) -> Iterator[Action]:
     """Vertices, points of a grid, and ever shorter steps towards those or along the improving direction."""
     generator, sides = random.Random(0), list(actions.box.values())
     vertices = (actions.vertices() if len(sides) <= 8 else None) or []
-    targets: list[Sequence[Expr]] = [*vertices[:SAMPLES]]
+    targets: list[Action] = [*vertices[:SAMPLES]]
     for _ in range(SAMPLES if len(sides) <= MANY_VARIABLES else 0):
         targets.append(
             [side.low + (side.high - side.low) * fmpq(generator.randint(0, 40), 40) for side in sides]
