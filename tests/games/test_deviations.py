@@ -31,7 +31,7 @@ def test_the_best_trial_is_confirmed(payoff, best):
     ("payoff", "verdict"),
     [
         ("x*sum(sqrt(j) for j in range(5000))", "gains"),
-        ("x*(sum(1/(2 + sin(j)) for j in range(1, 7))*(1 - sin(7)^2 - cos(7)^2))", "UNDECIDED"),
+        ("x*(sum(1/(2 + sin(j)) for j in range(1, 12))*(1 - sin(7)^2 - cos(7)^2))", "UNDECIDED"),
     ],
 )
 def test_dear_payoffs_are_not_evaluated_exactly_at_every_trial(payoff, verdict):

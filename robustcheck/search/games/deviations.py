@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import reduce
 from itertools import islice
 from operator import mul
 
@@ -47,7 +47,7 @@ def better_action(game: Game, profile: Profile, claims: Document) -> Document | 
         trials = islice(
             _trials(player.actions, profile[k], direction), 0, None, 1 + MOST_TRIALS * size // WORK
         )
-        for action in _ranked(own, player.actions, profile[k], trials)[:CONFIRMED]:
+        for action in islice(_ranked(own, player.actions, profile[k], trials), CONFIRMED):
             with suppress(InputError, Undecided):
                 paid = Evaluation(dict(zip(player.variables, action, strict=True)))(own)
                 if bounds(paid - value(player.payoff)).low > 0:
@@ -55,24 +55,25 @@ def better_action(game: Game, profile: Profile, claims: Document) -> Document | 
     return None
 
 
-def _ranked(own: Expr, actions: ActionSet, start: Action, trials: Iterable[Action]) -> list[Action]:
+def _ranked(own: Expr, actions: ActionSet, start: Action, trials: Iterable[Action]) -> Iterator[Action]:
     """The feasible trials that seem to gain, the best first."""
-    found: list[tuple[arb, Action]] = []
     for precision in PRECISIONS:
+        found: list[tuple[arb, Action]] = []
         with ctx.workprec(precision):
             payoff, close = _estimator(own, actions.variables), []
             level = payoff(start)
-            for action in filter(partial(_is_feasible, actions), trials):
+            for action in trials:
                 if (gain := payoff(action) - level) > 0:
                     found.append((gain, action))
-                    if len(action) > MANY_VARIABLES:  # Trials are dear, so the first gain will do.
-                        break
+                    if len(action) > MANY_VARIABLES and _is_feasible(actions, action):
+                        break  # Trials are dear, so the first gain will do.
                 elif gain.is_finite() and not gain <= 0:
                     close.append(action)
-        if found or not (trials := close):
-            break
-    with ctx.workprec(53):  # Rounding lets the earlier of two equal gains come first.
-        return [action for _, action in sorted(found, key=lambda pair: (-1 * pair[0].mid()).mid())]
+        with ctx.workprec(53):  # Rounding lets the earlier of two equal gains come first.
+            found.sort(key=lambda pair: (-1 * pair[0].mid()).mid())
+        yield from (action for _, action in found if _is_feasible(actions, action))
+        if not (trials := close):
+            return
 
 
 def _is_feasible(actions: ActionSet, action: Action) -> bool:
