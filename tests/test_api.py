@@ -90,7 +90,7 @@ MISTAKES = {
     "q: some entries are masked": lambda: robustcheck.certify(
         "cournot", {"q": np.ma.masked_equal([4, 4, 1], 1)}
     ),
-    "norm measures the moves in a game": lambda: robustcheck.certify("pigou", norm=1),
+    "name of a file or folder, not 7": lambda: robustcheck.tables("pigou", 7),
     "robustcheck.network": lambda: robustcheck.certify(ROADS),
     "not the text": lambda: robustcheck.certify("[recursion]\nstep = 0.1"),
     "step: a Python function": lambda: robustcheck.recursion({X: -X}, step=lambda n: 1 / n),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from robustcheck.api.load import TNTP_OPTIONS, load, point_of, refuse_game_options
+from robustcheck.api.load import TNTP_OPTIONS, load, point_of, refuse_point
 from robustcheck.api.quiet import quiet_floats
 from robustcheck.api.result import Result
 from robustcheck.errors import unknown
@@ -33,7 +33,7 @@ def certify(
     at = point_of(model, at)
     norm = read_norm(norm)
     loaded: Any = load(model, parameters, **tntp)
-    refuse_game_options(loaded, at, norm)
+    refuse_point(loaded, at)
     if loaded.kind in _SEARCHES:
         search = import_module(_SEARCHES[loaded.kind]).certify
         if loaded.kind != "network":

@@ -68,13 +68,9 @@ def load_game(source: Any, parameters: Mapping[str, Any] | None = None) -> Any:
     return model
 
 
-def refuse_game_options(model: Model, at: Any, norm: str) -> None:
-    """For a model that is no game, refuse a point, or a norm other than the default."""
-    if model.kind not in ("game", "finite"):
-        if at is not None:
-            raise InputError(f"a {model.kind} model is not certified at a point")
-        if norm != "2":
-            raise InputError(f"norm measures the moves in a game, and does not apply to a {model.kind} model")
+def refuse_point(model: Model, at: Any) -> None:
+    if at is not None and model.kind not in ("game", "finite"):
+        raise InputError(f"a {model.kind} model is not certified at a point")
 
 
 def point_of(source: Any, at: Any) -> Any:

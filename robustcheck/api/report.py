@@ -52,7 +52,7 @@ def report(
 ) -> Report:
     """Write report.tex with its figures, tables and certificates into the folder `output`, and build the PDF.
 
-    `model` is anything that `certify` takes, a result, or a certificate's .json file. With `fragment`, only
+    `model` is anything that `certify` takes, a result, or a certificate's file or data. With `fragment`, only
     proposition.tex and proposition.json are written. A failure leaves the folder as it was.
     """
     sizes, target = None, Path(file_name(output))
@@ -79,16 +79,17 @@ def report(
 
 def _result(model: Any, at: Any, norm: Any, parameters: Any, tntp: Mapping[str, Any]) -> Result:
     is_file = isinstance(model, str | os.PathLike) and holds_json(model)
-    if not is_file and not isinstance(model, Certificate):
+    is_stored = is_file or (isinstance(model, Mapping) and "witness" in model)
+    if not is_stored and not isinstance(model, Certificate):
         return certify(model, at, norm=2 if norm is None else norm, parameters=parameters, **tntp)
     if at is not None or norm or parameters or any(tntp.values()):
         raise InputError(
             "a certificate is reported as it stands; give the model to change its point, norm or parameters"
         )
     try:
-        return verify(model) if is_file else Result.of(model)
+        return verify(model) if is_stored else Result.of(model)
     except InvalidCertificate as error:
-        raise InputError(f"{model}: the certificate is invalid: {error}") from None
+        raise InputError(f"{model if is_file else 'report'}: the certificate is invalid: {error}") from None
 
 
 def _region(result: Result) -> Certificate | None:

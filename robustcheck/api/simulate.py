@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from robustcheck.api.arguments import read_axes
 from robustcheck.api.certify import certify
 from robustcheck.api.load import load, take_tntp
 from robustcheck.check.certificate import Certificate
@@ -83,10 +84,7 @@ class Simulation(Outcome):
         """Draw the trajectories if any were kept, and otherwise the distances. Returns the matplotlib Axes."""
         from robustcheck.reporting.runs import plot_distance, plot_trajectories
 
-        if axes is None:
-            from matplotlib import pyplot
-
-            axes = pyplot.subplots(layout="constrained")[1]
+        axes = read_axes(axes)
         (plot_trajectories if len(self.runs.times) else plot_distance)(self.runs, axes)
         return axes
 

@@ -53,19 +53,14 @@ def sweep(
     options = {key: value for key, value in options.items() if value is not None}
     tntp, parameters = take_tntp(options), read_dict(parameters, "parameters")
     check_outputs([name for name in (output, plot) if name is not None], *_files(model, tntp.get("trips")))
-    held = [*map(str, parameters), *tntp]
-    grid = grid_of(grid, held)
+    held, grid = list(map(str, parameters)), grid_of(grid)
     if is_tntp(model) and set(grid or ()) - {"toll_weight", "length_weight"}:
         parameters.setdefault("demand_scale", 1)  # The model has this parameter only once it is asked for.
     loaded: Any = load(model, parameters, **tntp)
-    points, workers = (
-        read_count(points, "points"),
-        None if workers is None else read_count(workers, "workers"),
-    )
+    points = read_count(points, "points")
+    workers = None if workers is None else read_count(workers, "workers")
     if workers is not None and scheduler is not None:
         raise InputError("workers counts local processes; a cluster brings its own")
-    if restart and output is None:
-        raise InputError("restart discards the journal of an output file; name that file too")
     simulation = simulation_of(
         loaded, simulate, options, [key for key in sweep.__annotations__ if key != "return"]
     )

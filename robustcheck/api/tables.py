@@ -8,7 +8,7 @@ from robustcheck.api.certify import certify
 from robustcheck.api.load import load
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError
-from robustcheck.models.files import write_file
+from robustcheck.models.files import file_name, write_file
 from robustcheck.models.networks.tntp import read_positions
 from robustcheck.reporting import networks
 from robustcheck.reporting.tables import to_csv
@@ -24,6 +24,7 @@ def tables(
     """
     from robustcheck.reporting.figures import roads
 
+    folder = file_name(folder)
     if isinstance(positions, str | os.PathLike):
         positions = read_positions(positions)
     loaded = load(model, **options)

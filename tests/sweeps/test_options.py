@@ -23,7 +23,7 @@ def test_demand_and_tolls_of_a_tntp_network(tmp_path):
     cell = robustcheck.certify(net, parameters={"demand_scale": 3, "toll_weight": 1})
     assert robustcheck.verify(cell.to_dict()).pairs[0]["gap"] == "1/2"
     assert "did you mean 'demand_scale'" in run("sweep", net, "--grid", "demand=1..2").stderr
-    assert "both set" in run("sweep", net, "--grid", "toll_weight=1..2", "--toll-weight", 1).stderr
+    assert robustcheck.sweep(net, {"toll_weight": [0, 1]}, toll_weight=9)["margin"].tolist() == [0.5, 1.5]
     with pytest.raises(robustcheck.InputError, match="name of a file"):
         robustcheck.load(net, trips=0)
 
@@ -32,13 +32,12 @@ def test_a_parameter_that_is_set_leaves_the_default_grid():
     model = robustcheck.load("cournot").document() | {"ranges": {"a": [15, 20], "K": [1, 9]}}
     result = robustcheck.sweep(model, points=2, parameters={"K": 4})
     assert list(result.grid) == ["a"] and result["margin"].tolist() == [4, 9]
+    assert robustcheck.sweep(model, {"a": [15, 20]}, parameters={"a": 1})["margin"].tolist() == [4, 9]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("cournot --grid a=1..2 --set a=3", "both set to one value and swept"),
-        ("cournot --grid a=1..2 --restart", "name that file too"),
         ("cournot --grid a=0:1:11", "low..high:count"),
         ("cournot --grid a=0..1:0.1", "low..high:count"),
         ("cournot --grid a=1,2,3", "or a list"),
@@ -52,7 +51,6 @@ def test_options_that_do_not_fit_are_refused(options, message):
 def test_options_of_games_are_refused_for_a_recursion():
     model = robustcheck.recursion({"x": "-a*x"}, parameters={"a": 1})
     for options, message in (
-        ({"norm": 1}, "does not apply to a recursion"),
         ({"simulate": True, "step_size": 1}, "states its own step"),
         ({"simulat": True}, "did you mean 'simulate'"),
     ):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from robustcheck.api.arguments import is_positive, read_dict
-from robustcheck.api.load import load, refuse_game_options
+from robustcheck.api.load import load, refuse_point
 from robustcheck.api.sweeping.cells import Task, cells_of
 from robustcheck.api.sweeping.grid import read_grid
 from robustcheck.errors import InputError, shorten, unknown
@@ -26,14 +26,11 @@ from robustcheck.models.parametric.symbols import declared_name
 _SWEPT_SETTINGS = ("step_size", "step_exponent", "noise", "radius", "radius_exponent")
 
 
-def grid_of(grid: Any, held: Sequence[str]) -> Document | None:
-    """The axes as the user wrote them. `held` names the parameters that were given one value."""
+def grid_of(grid: Any) -> Document | None:
+    """The axes as the user wrote them."""
     if grid is None:
         return None
-    given = assignments(grid, "--grid") if isinstance(grid, str) else plain(read_dict(grid, "grid"))
-    if both := [name for name in given if subscripts(name) in map(subscripts, held)]:
-        raise InputError(f"{shorten(both[0])} is both set to one value and swept; leave one of the two out")
-    return given
+    return assignments(grid, "--grid") if isinstance(grid, str) else plain(read_dict(grid, "grid"))
 
 
 def task_of(
@@ -64,11 +61,10 @@ def task_of(
         raise unknown("parameter", strange[0], known) if known else InputError("the model has no parameters")
     if len({(name, *indices) for name, indices in entries}) < len(entries):
         raise InputError("grid: a parameter is given twice")
-    refuse_game_options(model, at, norm)
+    refuse_point(model, at)
     at = point_data(at)
-    if (
-        at is not None and "players" in document
-    ):  # Its form is checked here, and its feasibility in each cell.
+    if at is not None and "players" in document:
+        # Its form is checked here, and its feasibility in each cell.
         Family(document, []).read_point(document.get("point", {}), mapping(at, "point"))
     counts = set(re.findall(r"range\(\s*(\w+)\s*\)", str(document)))
     task = Task(
