@@ -3,9 +3,11 @@
 import copy
 import json
 import random
+import tomllib
 from pathlib import Path
 
 import pytest
+from helpers import run
 
 import robustcheck
 from robustcheck.check.certificate import ENVELOPE, NOTE, RULES
@@ -78,3 +80,46 @@ def test_the_claims_depend_on_what_is_stated(path):
     mutants = mutations(read(path), ("model", "question", "witness"), random.Random(1))
     outcomes = [is_accepted(mutant) for _, mutant in mutants]
     assert sum(outcomes) < len(outcomes) / 2
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_a_question_and_a_witness_have_one_spelling(path):
+    """Reports read them as they are stored, so the checker must not read them more kindly."""
+    certificate = read(path)
+    for field in ("question", "witness"):
+        for key in certificate[field]:
+            part = {name.swapcase() if name == key else name: x for name, x in certificate[field].items()}
+            assert not is_accepted(certificate | {field: part}), (field, key)
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_verify_can_show_the_model(path):
+    shown = [
+        line[4:] for line in run("verify", path, "--model").stdout.splitlines() if line.startswith("  |")
+    ]
+    assert tomllib.loads("\n".join(shown)) == read(path)["model"]
+
+
+def test_a_name_cannot_add_a_line_to_the_claims():
+    name, pigou = "p\nFORGED", robustcheck.load("pigou").document()
+    player = {"variables": "x", "constraints": "0 <= x <= 1", "payoff": "a*x - x^2"}
+    game = {"title": name, "parameters": {"a": 3}, "players": {name: player}, "point": {"x": 1}}
+    pair = game | {
+        "players": {
+            name: player,
+            "q": player | {"variables": "y", "constraints": "0 <= y <= 1", "payoff": "-y^2"},
+        }
+    }
+    results = [
+        *(
+            job(game)
+            for job in (robustcheck.certify, robustcheck.find, robustcheck.breaks, robustcheck.guarantee)
+        ),
+        robustcheck.guarantee(game, "x=0"),
+        robustcheck.region(game, "a=0..9"),
+        robustcheck.compare(game, game),
+        robustcheck.learner(pair, updates=[0, 1]),
+        robustcheck.certify(json.loads(json.dumps(pigou).replace('"home"', json.dumps(name)))),
+    ]
+    for result in results:
+        assert "FORGED" in str(result) and "\nFORGED" not in str(result), result.kind

@@ -10,17 +10,21 @@ from typing import Any
 from robustcheck.check.certificate import RULES, require
 from robustcheck.check.equilibria import monotone
 from robustcheck.check.jobs import job
+from robustcheck.check.spelling import fields
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
-from robustcheck.models.documents import Document, table
-from robustcheck.models.recursions.learner import read_learner
+from robustcheck.models.documents import Document
+from robustcheck.models.recursions.learner import DEFAULTS, read_learner
 
 
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(model.kind in ("game", "finite"), "the model is not a game")
-    witness = table(witness, "witness", optional=("lipschitz", "modulus", "equilibria"))
-    learner, game = read_learner(question, model.player_names), model.as_formulas()
+    witness = fields(witness, "witness", optional=("lipschitz", "modulus", "equilibria"))
+    learner, game = (
+        read_learner(fields(question, "question", list(DEFAULTS)), model.player_names),
+        model.as_formulas(),
+    )
     lipschitz, modulus = (exact(witness[key]) if key in witness else None for key in ("lipschitz", "modulus"))
     if modulus is not None:
         require(0 < modulus <= (monotone.modulus(game) or 0), "the modulus of monotonicity is not proved")

@@ -25,6 +25,7 @@ from robustcheck.formulas.expression import (
 from robustcheck.formulas.intervals import EVERYTHING, Infinity, Interval, enclose
 from robustcheck.formulas.printing import describe
 from robustcheck.formulas.separation import separation
+from robustcheck.formulas.surds import cancels
 
 PRECISIONS = (64, 256, 1024, 8192)
 MAX_SEPARATION = 30_000  # bits
@@ -64,6 +65,8 @@ def _algebraic_sign(value: Node, found: Interval) -> int | None:
     bits, precision = separation(value), PRECISIONS[1]
     if bits is None or bits > MAX_SEPARATION:
         return None
+    if bits > precision and cancels(value):  # This is quicker than balls that long.
+        return 0
     while found.low <= 0 <= found.high:
         if found.magnitude < fmpq(2) ** -bits:
             return 0

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+import sympy
 from flint import fmpq
 
 from robustcheck import InputError
@@ -11,6 +12,7 @@ from robustcheck.formulas.expression import product, variable
 from robustcheck.formulas.reals import Evaluation, bounds, sign
 from robustcheck.formulas.scope import Scope
 from robustcheck.formulas.separation import separation
+from robustcheck.formulas.surds import cancels
 from robustcheck.models.documents import number
 
 
@@ -53,3 +55,24 @@ def test_the_slope_of_a_long_product():
     slope = derivative(product(x + j for j in range(1, 100)), x)
     value = Evaluation({x: fmpq(0)})
     assert value(slope) == product(map(fmpq, range(1, 100))) * sum(fmpq(1, j) for j in range(1, 100))
+
+
+def test_surds_cancel_exactly_when_they_are_zero():
+    rng, zeros = random.Random(0), 0
+
+    def surd():
+        return (
+            "("
+            + " + ".join(f"{rng.randint(1, 4)}*sqrt({m})" for m in rng.sample([1, 2, 3, 5, 6, 10], 2))
+            + ")"
+        )
+
+    for _ in range(200):
+        a, b, c = surd(), surd(), surd()
+        text = (
+            f"{a}/{b} + {c}^2 - ({a} + {c}^2*{b})/{rng.choice([b, b, c])} + {rng.choice([0, 0, '1/10^90'])}"
+        )
+        is_zero = bool(abs(sympy.sympify(text).evalf(200)) < 1e-150)
+        assert cancels(number(text, "")) == is_zero, text
+        zeros += is_zero
+    assert 50 < zeros < 150

@@ -8,7 +8,7 @@ from robustcheck.check.certificate import require
 from robustcheck.check.equilibria.field import formulas_of, once_per_game
 from robustcheck.check.games.nash import is_thorough
 from robustcheck.check.games.point import assess, located_at
-from robustcheck.check.games.spelling import fields
+from robustcheck.check.spelling import fields
 from robustcheck.errors import shorten
 from robustcheck.models.documents import Document, mapping, number, rational, text
 from robustcheck.models.games.game import Profile

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from robustcheck.check.certificate import NOTE, require
-from robustcheck.check.games.spelling import word
+from robustcheck.check.spelling import word
 from robustcheck.models.documents import Document, mapping, text
 
 NUMERAL = re.compile(r"[-+./0-9e]+")

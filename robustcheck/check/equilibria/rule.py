@@ -10,7 +10,7 @@ from robustcheck.check.equilibria.field import once_per_game
 from robustcheck.check.equilibria.gaps import note_on_gaps
 from robustcheck.check.equilibria.ridges import may_have_ridge
 from robustcheck.check.games.point import located_at
-from robustcheck.check.games.spelling import fields, word
+from robustcheck.check.spelling import fields, word
 from robustcheck.errors import InvalidCertificate, shorten
 from robustcheck.formulas.reals import Evaluation, sign
 from robustcheck.models.documents import Document

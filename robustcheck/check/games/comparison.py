@@ -6,7 +6,7 @@ from flint import fmpq
 
 from robustcheck.check.games.distance import distance
 from robustcheck.check.games.point import assess
-from robustcheck.check.games.spelling import fields, word
+from robustcheck.check.spelling import fields, word
 from robustcheck.errors import InputError, located
 from robustcheck.formulas.printing import exact_text
 from robustcheck.models.documents import Document

@@ -10,7 +10,7 @@ from typing import Any
 
 from robustcheck.check.certificate import require
 from robustcheck.check.games.findings import UNQUALIFIED, Finding, rate
-from robustcheck.check.games.spelling import fields
+from robustcheck.check.spelling import fields
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import HALF, MINUS_ONE, ONE, ZERO, Expr, power, total
 from robustcheck.formulas.intervals import INF

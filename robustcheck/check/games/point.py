@@ -7,7 +7,7 @@ from robustcheck.check.certificate import NOTE, require
 from robustcheck.check.games.findings import MAX_CLOSED_FORM, Finding, margin_claim, weakest
 from robustcheck.check.games.margin import player_margin
 from robustcheck.check.games.nash import best_reply, bisection_budget, is_thorough
-from robustcheck.check.games.spelling import fields, word
+from robustcheck.check.spelling import fields, word
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO, Expr, Node
 from robustcheck.formulas.printing import exact_text, to_text

@@ -13,12 +13,13 @@ from robustcheck.check.learning.drift import Drift, Push
 from robustcheck.check.learning.kernels import Kernel
 from robustcheck.check.learning.obstacles import is_lazy, require_sampling_exponent
 from robustcheck.check.learning.standings import Standing
+from robustcheck.check.spelling import fields
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import ONE, ZERO
 from robustcheck.formulas.intervals import INF, NEG_INF
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import bounds, rounded
-from robustcheck.models.documents import Document, rational, table
+from robustcheck.models.documents import Document, rational
 from robustcheck.models.games.polyhedra import inner
 from robustcheck.models.learning.dynamics import Dynamics
 
@@ -167,7 +168,7 @@ class Basin:
         known |= {"radius": setup.radius} if sampled else {"radius": ZERO, "settled": ZERO}
         keys = [key for key in Choices._fields if known.get(key) is None]
         lengths = {"shares": len(self.corners), "within": len(self.rays), "leads": len(self.rays)}
-        for key, source in table(witness, "witness.region", keys).items():
+        for key, source in fields(witness, "witness.region", keys).items():
             if key in lengths:
                 require(
                     isinstance(source, list) and len(source) == lengths[key], f"{key} has the wrong length"

@@ -7,8 +7,9 @@ from robustcheck.check.equilibria.entry import derive_entry
 from robustcheck.check.equilibria.faces import face_of
 from robustcheck.check.equilibria.field import formulas_of
 from robustcheck.check.learning.obstacles import is_restless
+from robustcheck.check.spelling import fields
 from robustcheck.formulas.printing import exact_text
-from robustcheck.models.documents import Document, table
+from robustcheck.models.documents import Document
 from robustcheck.models.games.game import Profile
 from robustcheck.models.learning.dynamics import Dynamics
 
@@ -24,7 +25,7 @@ def enclosed_claims(dynamics: Dynamics, centre: Profile, enclosure: Any) -> Docu
     It lies in the centre's face of the linear constraints, and strictly inside every curved constraint that
     has no multiplier. So a player without multipliers can move both ways along each line of that face.
     """
-    game, enclosure = dynamics.game, table(enclosure, "question.enclosure", ("radius",), ("multipliers",))
+    game, enclosure = dynamics.game, fields(enclosure, "question.enclosure", ("radius",), ("multipliers",))
     entry = derive_entry(game, enclosure | {"centre": [list(map(exact_text, own)) for own in centre]}, "2")
     known = {"equilibrium": entry["verdict"], "enclosure": entry["radius"]}
     curved = [i for i, _, _ in enclosure.get("multipliers", [])]

@@ -11,8 +11,9 @@ from robustcheck.check.learning.convergence import Basin
 from robustcheck.check.learning.lamperti import lamperti
 from robustcheck.check.learning.obstacles import obstacle
 from robustcheck.check.learning.standings import Standing, decisive, standings
+from robustcheck.check.spelling import fields
 from robustcheck.errors import InputError, Undecided
-from robustcheck.models.documents import Document, rational, table
+from robustcheck.models.documents import Document, rational
 from robustcheck.models.games.game import Profile
 from robustcheck.models.learning.dynamics import Dynamics
 from robustcheck.models.learning.setup import read_setup
@@ -42,7 +43,7 @@ class Question(NamedTuple):
 
 def read_question(game: Any, question: Document) -> Question:
     require(game.kind in ("game", "finite"), "learning guarantees are about games")
-    question = table(question, "question", ("point", "learning", "tolerance"), ("confidence", "enclosure"))
+    question = fields(question, "question", ("point", "learning", "tolerance"), ("confidence", "enclosure"))
     confidence = rational(question["confidence"], "confidence") if "confidence" in question else None
     if confidence is not None and not 0 < confidence <= 1 - fmpq(1, 10**9):
         raise InputError("confidence must be above 0 and at most 0.999999999, as in 0.99")
@@ -55,7 +56,7 @@ def read_question(game: Any, question: Document) -> Question:
 
 def derive(game: Any, question: Document, witness: Document) -> Document:
     asked = read_question(game, question)
-    witness, equilibrium = table(witness, "witness", ("point",), ("region", "running")), "undecided"
+    witness, equilibrium = fields(witness, "witness", ("point",), ("region", "running")), "undecided"
     require(witness.get("running", True) is True, "running is true or left out")
     if "enclosure" in question:
         from robustcheck.check.learning.enclosures import enclosed_claims

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from robustcheck.check.games.findings import Finding
 from robustcheck.check.games.margin import player_margin
 from robustcheck.check.games.point import VERDICTS
+from robustcheck.check.spelling import fields
 from robustcheck.formulas.expression import Expr
-from robustcheck.models.documents import mapping, table
+from robustcheck.models.documents import mapping
 from robustcheck.models.games.action_sets import ActionSet
 from robustcheck.models.games.game import Game, Profile
 from robustcheck.models.games.tangents import View, tangent_cone
@@ -23,7 +24,7 @@ class Standing(NamedTuple):
 
 def standings(dynamics: Dynamics, profile: Profile, witness: Any) -> list[Standing]:
     """`witness` is that of a point certificate in the 2-norm, without a deviation."""
-    cones = mapping(table(witness, "witness.point", (), ("cones",)).get("cones", {}), "witness.point.cones")
+    cones = mapping(fields(witness, "witness.point", (), ("cones",)).get("cones", {}), "witness.point.cones")
     game, found = dynamics.game, []
     for i, view in enumerate(game.views(profile)):
         actions, finding = dynamics.sets[i], player_margin(view, "2", cones.get(view.player))

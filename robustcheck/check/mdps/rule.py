@@ -12,6 +12,7 @@ from flint import fmpq
 from robustcheck.check.certificate import require
 from robustcheck.check.jobs import job
 from robustcheck.check.mdps.bellman import Bellman, equation_of
+from robustcheck.check.spelling import fields
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.graphs import strong_classes
 from robustcheck.check.stochastic.steps import timing
@@ -21,7 +22,7 @@ from robustcheck.formulas import expression as ex
 from robustcheck.formulas.expression import Expr
 from robustcheck.formulas.intervals import Interval
 from robustcheck.formulas.printing import to_text
-from robustcheck.models.documents import Document, table
+from robustcheck.models.documents import Document
 from robustcheck.models.recursions.mdp import MDP
 
 MAX_FORMULAS = 100  # pairs, for writing out h∞
@@ -44,8 +45,8 @@ def drift(model: MDP, rewards: bool = True) -> list[Expr]:
 @job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(isinstance(model, MDP), "the model is not a decision process")
-    table(question, "question")
-    witness = table(witness, "witness", optional=("ranks", "closed", "avoiding", "policy", "values"))
+    fields(question, "question")
+    witness = fields(witness, "witness", optional=("ranks", "closed", "avoiding", "policy", "values"))
     f = model.reference
     lipschitz = 2 / min(model.holding_times) + f.weight * (len(model.rewards) if f.kind == "sum" else 1)
     findings = {

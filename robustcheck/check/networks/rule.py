@@ -15,9 +15,10 @@ from robustcheck.check.networks.flows import Bounds, Enclosure, Flow, index, who
 from robustcheck.check.networks.rivals import Choice, choices
 from robustcheck.check.networks.splits import MAX_SPLITS, splitting_pairs
 from robustcheck.check.networks.ties import tied_pairs
+from robustcheck.check.spelling import fields
 from robustcheck.formulas.reals import rounded
 from robustcheck.formulas.work import Work
-from robustcheck.models.documents import Document, table
+from robustcheck.models.documents import Document
 from robustcheck.models.networks.network import Network
 
 WITNESS = ("flow_scale", "cost_scale", "flows", "gap", "bounds", "ties", "splits")
@@ -35,8 +36,8 @@ def derive(model: Any, question: Document, witness: Document) -> Document:
     cannot show that a gap is 0; `ties` and `splits` can.
     """
     require(isinstance(model, Network), "a network certificate needs a [network] model")
-    table(question, "question")
-    witness = table(witness, "witness", WITNESS)
+    fields(question, "question")
+    witness = fields(witness, "witness", WITNESS)
     flow = Flow(model, witness["flows"], whole(witness["flow_scale"]), whole(witness["cost_scale"]))
     gap = whole(witness["gap"])
     require(all(isinstance(link, list) for link in witness["bounds"]), "a link's bounds are not a list")

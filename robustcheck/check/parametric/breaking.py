@@ -11,6 +11,7 @@ from robustcheck.check.jobs import CountedEvaluation, remembered, spend
 from robustcheck.check.parametric.assumptions import Condition
 from robustcheck.check.parametric.conditions import Conditions
 from robustcheck.check.parametric.signs import Domain
+from robustcheck.check.spelling import fields
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import (
     WIDE,
@@ -25,7 +26,7 @@ from robustcheck.formulas.expression import (
 from robustcheck.formulas.intervals import Infinity
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import bounds
-from robustcheck.models.documents import Document, mapping, rational, table
+from robustcheck.models.documents import Document, mapping, rational
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.ranges import Range, read_end
 
@@ -126,7 +127,7 @@ def derive_breaking(family: Family, point: dict[Node, Expr], witness: Any) -> Do
         return {"verdict": "not-robust", "counterexample": {"at": {}, "verdict": verdict, "player": player}}
     found = {}
     for symbol in family.symbols:
-        sides = table(mapping(witness, "the witness")[symbol.data], symbol.data, ["down", "up"])
+        sides = fields(mapping(witness, "the witness")[symbol.data], symbol.data, ["down", "up"])
         (low, below), (high, above) = sides["down"], sides["up"]
         low, high = read_end(low, symbol.data), read_end(high, symbol.data)
         conditions, value = sections.along(symbol), bounds(family.values[symbol])

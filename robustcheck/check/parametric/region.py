@@ -12,11 +12,12 @@ from robustcheck.check.parametric.conditions import Conditions, conditions_at
 from robustcheck.check.parametric.signs import Domain
 from robustcheck.check.parametric.statements import Statements
 from robustcheck.check.parametric.terms import Term, least_terms, margin_terms, tightest
+from robustcheck.check.spelling import fields
 from robustcheck.errors import InputError, shorten
 from robustcheck.formulas.expression import Expr, Node
 from robustcheck.formulas.printing import to_text
 from robustcheck.formulas.reals import bounds, by_value, compare
-from robustcheck.models.documents import Document, mapping, number, rational, table, texts
+from robustcheck.models.documents import Document, mapping, number, rational, texts
 from robustcheck.models.parametric.family import Family
 from robustcheck.models.parametric.ranges import Range, read_range
 
@@ -70,9 +71,7 @@ def derive_region(
     """
     optional = ("stationary", "least", "counterexample")
     required = ["reference", "assumptions", "region", "terms"]
-    require(
-        table(witness, "the witness", required, optional) == witness, "the witness's keys are in lower case"
-    )
+    fields(witness, "the witness", required, optional)
     require(texts(witness["terms"], "the margin") == witness["terms"], "the margin's terms are a list")
     conditions = conditions_at(family, point, _read_values(witness["reference"], family, domain))
     terms = margin_terms(conditions, norm, domain)
@@ -121,7 +120,7 @@ def _least(
     witness: Any, family: Family, conditions: Conditions, domain: Domain, terms: list[Term], norm: str
 ) -> Document:
     """The margin is at least its formula, which is continuous, so that a limit of it bounds the infimum."""
-    witness = table(witness, "least", ["floor", "at"])
+    witness = fields(witness, "least", ["floor", "at"])
     values = _read_values(witness["at"], family, domain, closure=True)
     if not terms:
         return {"margin": {"norm": norm, "lower": "inf", "upper": "inf", "exact": "inf"}}

@@ -6,9 +6,10 @@ from robustcheck.check.certificate import require
 from robustcheck.check.jobs import job, remembered
 from robustcheck.check.parametric.breaking import derive_breaking
 from robustcheck.check.parametric.region import derive_region, domain_of
+from robustcheck.check.spelling import fields, word
 from robustcheck.errors import InputError
 from robustcheck.formulas.printing import exact_text
-from robustcheck.models.documents import Document, choice, mapping, table, texts
+from robustcheck.models.documents import Document, mapping, texts
 from robustcheck.models.games.norms import read_norm
 from robustcheck.models.parametric.family import Family
 
@@ -22,8 +23,8 @@ def family_of(model: Any, names: tuple[str, ...]) -> Family:
 def derive(model: Any, question: Document, witness: Document) -> Document:
     if "players" not in model.document():
         raise InputError("parameters can be left symbolic only in a game given by formulas")
-    read = table(question, "the question", ["ask", "parameters", "point"], ["ranges", "norm"])
-    read["ask"] = choice(read["ask"], "ask", ("region", "breaking-points"))
+    read = fields(question, "the question", ["ask", "parameters", "point"], ["ranges", "norm"])
+    word(read["ask"], "ask", ("region", "breaking-points"))
     read["parameters"] = texts(read["parameters"], "parameters")
     read |= {"norm": read_norm(read["norm"])} if "norm" in read else {}
     require(read == question, "the question is not spelt as specified")  # Reports quote it as it stands.

@@ -14,12 +14,13 @@ from robustcheck.check.recursions.fields import Field
 from robustcheck.check.recursions.noise import Growth
 from robustcheck.check.recursions.scaling import Scaling
 from robustcheck.check.recursions.stability import stability
+from robustcheck.check.spelling import fields
 from robustcheck.check.stochastic.clauses import Finding, conclude
 from robustcheck.check.stochastic.steps import timing
 from robustcheck.check.stochastic.witness import exact
 from robustcheck.errors import shorten
 from robustcheck.formulas.printing import to_text
-from robustcheck.models.documents import Document, table
+from robustcheck.models.documents import Document
 from robustcheck.models.recursions.recursion import Recursion
 
 WITNESS = ("lipschitz", "not_lipschitz", "stability", "no_limit", "noise", "bias", "convergence")
@@ -55,8 +56,8 @@ def scaling_limit(field: Field) -> Field | None:
 @job()
 def derive(model: Any, question: Document, witness: Document) -> Document:
     require(isinstance(model, Recursion), "the model is not a recursion")
-    table(question, "question")
-    witness = table(witness, "witness", optional=WITNESS)
+    fields(question, "question")
+    witness = fields(witness, "witness", optional=WITNESS)
     field = Field(model.variables, model.drift)
     limit = scaling_limit(field) if "stability" in witness else None
     findings = {"1i": _lipschitz(model, field, witness), "1ii": stable_origin(model, limit, witness)}

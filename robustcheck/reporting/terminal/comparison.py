@@ -2,6 +2,7 @@
 
 from robustcheck.check.certificate import Certificate
 from robustcheck.models.loading import from_document
+from robustcheck.reporting.terminal.layout import page
 from robustcheck.reporting.terminal.point import describe_claims, margin_text
 
 HEADLINES = {
@@ -28,4 +29,4 @@ def describe(certificate: Certificate) -> str:
             else f"That is not proved to be below the margin {margin}, so the point was checked directly."
         )
     other = from_document(certificate.question["other"])  # Its players and actions have names of their own.
-    return "\n".join([*lines, "", "In the other game:", describe_claims(other, claims["other"])])
+    return page([*lines, "", "In the other game:", describe_claims(other, claims["other"])])

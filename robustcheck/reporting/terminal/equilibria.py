@@ -6,10 +6,9 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.errors import printable
 from robustcheck.models.documents import Document
 from robustcheck.reporting.decimals import decimal
-from robustcheck.reporting.terminal.layout import MOST_ROWS, listing, show
+from robustcheck.reporting.terminal.layout import MOST_ROWS, listing, page, show
 from robustcheck.reporting.terminal.point import (
     learner_offer,
     margin_text,
@@ -97,4 +96,4 @@ def describe(certificate: Certificate) -> str:
     for key, label in (("doubtful", "not settled"), ("unproved", "not proved")):
         for point in certificate.witness.get(key, []):
             lines.append(f"  {label}: {listing(f'{name} = {value}' for name, value in point.items())}")
-    return "\n".join(map(printable, lines))  # A name must not start a line of its own.
+    return page(lines)

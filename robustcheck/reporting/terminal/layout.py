@@ -2,11 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
+from robustcheck.errors import printable
 from robustcheck.formulas.reals import approximate
 from robustcheck.formulas.syntax import literal
 from robustcheck.models.documents import number
 
 MOST_ROWS = 12
+
+
+class Page(str):
+    """Lines whose breaks are all ours."""
+
+
+def page(lines: Iterable[str]) -> Page:
+    """One line for each item that is not a page itself, so that a user's name cannot start a line of its own."""
+    return Page("\n".join(line if isinstance(line, Page) else printable(line) for line in lines))
 
 
 def show(exact: str, longest: int = 24) -> str:
@@ -38,4 +48,4 @@ def columns(header: Sequence[str], rows: Sequence[Sequence[str]], total: int | N
     widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
     hidden = (len(rows) if total is None else total) - len(shown) + 1
-    return "\n".join([*lines, f"  … and {hidden:,} more (see --json)"] if hidden else lines)
+    return page([*lines, f"  … and {hidden:,} more (see --json)"] if hidden else lines)

@@ -9,7 +9,7 @@ from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.models.documents import Document
 from robustcheck.models.learning.setup import Setup, read_setup
 from robustcheck.reporting.decimals import decimal
-from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, show, who
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, page, show, who
 from robustcheck.reporting.terminal.point import point_text
 
 BASES = {
@@ -153,6 +153,4 @@ def describe(certificate: Certificate) -> str:
     status += f"; known to within {near(claims['enclosure'], up=True)}" if "enclosure" in claims else ""
     lines += ["", f"Point      {point_text(certificate.model, claims)} ({status})"]
     lines.append(f"Learning   {setup_text(setup)}")
-    return "\n".join(
-        lines + (_guarantee_lines(claims, setup) if "rays" in claims and probability != "0" else [])
-    )
+    return page(lines + (_guarantee_lines(claims, setup) if "rays" in claims and probability != "0" else []))

@@ -6,7 +6,7 @@ from robustcheck.check.certificate import NOTE, Certificate
 from robustcheck.errors import shorten
 from robustcheck.reporting.decimals import decimal, outwards
 from robustcheck.reporting.networks import best_routes, most_fragile
-from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, show
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, page, show
 
 SHOWN_PAIRS = 8
 
@@ -27,7 +27,7 @@ def describe(certificate: Certificate) -> str:
         parts.append(_robust(certificate, robust))
     if len(claims["links"]) > MOST_ROWS:
         parts += ["", "For every link and pair as CSV, and a picture, run `robustcheck tables`."]
-    return "\n".join(parts)
+    return page(parts)
 
 
 def _evidence(certificate: Certificate) -> list[str]:

@@ -8,7 +8,7 @@ from robustcheck.check.certificate import Certificate
 from robustcheck.formulas.reals import approximate, bounds
 from robustcheck.models.documents import Document, number
 from robustcheck.models.parametric.ranges import read_range
-from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, page, show
 
 _FAILURES = {
     "infeasible": "the point lies outside the action set of {}",
@@ -33,7 +33,7 @@ def describe(certificate: Certificate) -> str:
         lines += ["", *_breaking(claims["breaking_points"])]
     else:
         lines += ["", f"Not robust at the model's values: {_failure(claims)}. It has no breaking points."]
-    return "\n".join(lines)
+    return page(lines)
 
 
 def _grouped(entries: dict[str, str], link: str) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 from flint import fmpq
 
 from robustcheck.check.certificate import NOTE, Certificate
-from robustcheck.errors import InputError, Undecided, printable
+from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import walk
 from robustcheck.models.documents import Document
 from robustcheck.models.games.norms import DUAL
 from robustcheck.reporting.decimals import outwards
-from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, show, who
+from robustcheck.reporting.terminal.layout import MOST_ROWS, columns, listing, page, show, who
 
 NASH = {
     "global": "global: no player gains by any other action",
@@ -118,14 +118,14 @@ def describe_claims(game: Any, claims: Document) -> str:
     if len(players := claims.get("players", [])) > 1:
         rows = [
             (
-                printable(entry["name"]),
+                entry["name"],
                 ROLES.get(entry["verdict"], "undecided"),
                 margin_text(entry["margin"]) if "margin" in entry else "",
             )
             for entry in sorted(players, key=urgency)[:MOST_ROWS]
         ]
-        lines += ["", *columns(("player", "status", "margin"), rows, len(players)).split("\n")]
-    return "\n".join(map(printable, lines))  # A name must not start a line of its own.
+        lines += ["", columns(("player", "status", "margin"), rows, len(players))]
+    return page(lines)
 
 
 def learner_offer(game: Any) -> list[str]:
