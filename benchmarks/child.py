@@ -23,6 +23,7 @@ def summary(result: Any) -> Any:
 def main(path: Path) -> None:
     prepare, args, repeat = pickle.loads(path.read_bytes())
     times, ends = [], []
+    bytes(30 << 20)  # Once a large block is freed, glibc stops mapping each of NumPy's temporaries afresh.
     for _ in range(repeat):
         job = prepare(*args)
         start = time.perf_counter()
