@@ -1,5 +1,7 @@
 """Small models and forged witnesses that ask for huge work end with an answer or a message."""
 
+from fractions import Fraction
+
 import pytest
 from helpers import assert_rejected, capped, forged, stored
 
@@ -90,3 +92,14 @@ def test_past_its_limits_a_process_keeps_its_gain(monkeypatch):
 def test_an_alternating_step_is_refused_by_name():
     with pytest.raises(robustcheck.InputError, match=r"step.*positive base"):
         robustcheck.certify(recursion({"x": "-x"}, step="(-1)^n/n"))
+
+
+def test_a_long_river_is_solved():
+    """Swimming upstream is optimal, and makes each state three times as likely as the one below it."""
+    n = 600
+    moves = [
+        [[[max(s - 1, 0), 1]], [[max(s - 1, 0), 0.1], [s, 0.6], [min(s + 1, n - 1), 0.3]]] for s in range(n)
+    ]
+    rewards = [[0.05 * (s == 0), int(s == n - 1)] for s in range(n)]
+    result = robustcheck.certify({"mdp": {"transitions": moves, "rewards": rewards}})
+    assert Fraction(result.gain) == Fraction(2 * 3 ** (n - 1), 3**n - 1)

@@ -11,6 +11,9 @@ from robustcheck.formulas.rationals import to_rational
 from robustcheck.models.recursions.mdp import MDP
 
 MAX_ROUNDS, MAX_MOVES = 1000, 10**8  # the moves are those of all rounds together
+# Along a chain each round improves one state, through policies whose values are beyond floating point.
+# So after a few rounds, sweeps of value iteration carry the rewards along it.
+PATIENCE, SWEEPS = 8, 12  # rounds, and sweeps for each state
 DENSE = 10**10  # states³ × rounds, up to which NumPy solves sooner than SciPy loads
 
 
@@ -26,10 +29,20 @@ def iterate(
     times = np.array([float(time / longest) for time in model.holding_times])
     owner, values = np.repeat(model.states, np.diff(model.first)), np.zeros(len(model.states))
     seen: set[tuple[int, ...]] = set()
+    first, affordable = np.array(model.first[:-1]), MAX_MOVES // (len(rows) + 2 * len(pairs))
+
+    def rates_at(values: Any) -> Any:
+        return (rewards + np.bincount(rows, chances * values[targets]) - values[owner]) / times
+
     with np.errstate(all="ignore"):
-        while len(seen) < min(MAX_ROUNDS, max(30, MAX_MOVES // (len(rows) + 2 * len(pairs)))):
-            rates = (rewards + np.bincount(rows, chances * values[targets]) - values[owner]) / times
-            best = np.lexsort((-rates, owner))[list(model.first[:-1])]
+        while len(seen) < min(MAX_ROUNDS, max(30, affordable)):
+            if len(seen) == PATIENCE:
+                values, pace = np.zeros(len(pairs)), 0.9 * times.min()
+                for _ in range(min(SWEEPS * len(pairs), 10 * affordable)):
+                    values += pace * np.maximum.reduceat(rates_at(values), first)
+                values -= values[0]
+            rates = rates_at(values)
+            best = np.lexsort((-rates, owner))[first]
             slack = 1e-13 * (1 + np.abs(values).max())
             better = unichain(np.where(rates[best] > rates[pairs] + slack, best, pairs).tolist(), pairs)
             if tuple(better) in seen:
