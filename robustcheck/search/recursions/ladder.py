@@ -17,6 +17,7 @@ from robustcheck.models.documents import Document
 from robustcheck.search.recursions.attempts import FAILURES, decimals, first_accepted, fractions
 
 SMALL = 16  # components, up to which the exact test of eigenvalues is the quickest
+DENSE_ROW = 8  # components in one formula
 MAX_DENSE = 2000  # components, for anything that needs a Jacobian
 FLOW_WORK = 1_000_000  # terms evaluated in following the flow
 GLANCE = 60  # steps of the flow, after which a ray that grows has mostly shown itself
@@ -129,7 +130,7 @@ def _convergence(field: Field, earlier: dict[Node, Interval]) -> Iterator[Docume
     yield {"method": "affine"}
     import numpy as np
 
-    from robustcheck.search.recursions import contraction, numerics
+    from robustcheck.search.recursions import numerics
 
     others = field.support().intersection(earlier)
     function = numerics.as_function(
@@ -157,7 +158,23 @@ def _convergence(field: Field, earlier: dict[Node, Interval]) -> Iterator[Docume
         and np.linalg.eigvals(numerics.linearise(function, point)[1]).real.max() > 1e-6
     ):
         return
-    yield from (witness | {"centre": centre} for witness in contraction.weights(field))
-    if (system := _feedback(field)) and system.width <= convergence.MAX_AFFINE:
-        for search in (contraction.closed_forms, contraction.program):
-            yield from (witness | {"centre": centre} for witness in search(system))
+    yield from (witness | {"centre": centre} for witness in _contractions(field))
+
+
+def _contractions(field: Field) -> Iterator[Document]:
+    """Weights come first, except in a smooth, dense field, where they are dear and seldom exist."""
+    from robustcheck.search.recursions import contraction
+
+    late = all(
+        isinstance(h, Node) and not h.kinked and len(field.slopes.support(h)) > DENSE_ROW for h in field.h
+    )
+    if not late:
+        yield from contraction.weights(field)
+    system = _feedback(field)
+    system = system if system and system.width <= convergence.MAX_AFFINE else None
+    if system:
+        yield from contraction.closed_forms(system)
+    if late:
+        yield from contraction.weights(field)
+    if system:
+        yield from contraction.program(system)
