@@ -67,6 +67,12 @@ def test_it_is_still_valid_and_readable(path):
     assert str(result)
 
 
+def test_what_a_release_issued_is_still_valid():
+    """Each file has a certificate per line, for every pair of a method and an outcome that its tests met."""
+    lines = [line for path in STORED[0].parent.glob("*.jsonl") for line in path.read_text().splitlines()]
+    assert {robustcheck.verify(json.loads(line)).kind for line in lines} == set(RULES)
+
+
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
 def test_no_claim_can_be_changed(path):
     certificate = read(path)
