@@ -1,4 +1,4 @@
-"""Every command, at a usual size and at ten times that, on families of models that nothing was tuned to."""
+"""Every command, at a usual size and at ten times that, on families of models that no other area uses."""
 
 import random
 import sys
