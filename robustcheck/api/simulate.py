@@ -13,6 +13,7 @@ import numpy as np
 from robustcheck.api.arguments import read_axes
 from robustcheck.api.certify import certify
 from robustcheck.api.load import load, take_tntp
+from robustcheck.api.quiet import quiet_floats
 from robustcheck.check.certificate import Certificate
 from robustcheck.errors import InputError, unknown
 from robustcheck.models.collector import few_collections
@@ -105,6 +106,7 @@ def _finite(value: Any) -> Any:
 
 
 @few_collections()
+@quiet_floats()
 def simulate(
     model: Any,
     at: Any = None,

@@ -28,3 +28,11 @@ def test_the_choice_map_is_accurate(name, scale):
         options = {"regularizer": name, "dual_start": dict(zip("xy", y, strict=True))}
         chosen = robustcheck.simulate(game, runs=1, steps=1, check=False, **options).final[0]
         assert chosen == pytest.approx(x.value, abs=5e-4)
+
+
+@pytest.mark.parametrize("scale", ["10^200", "10^-200"])
+def test_a_constraint_whose_squares_are_beyond_floating_point_still_holds(scale):
+    constraints = ["0 <= x <= 1", "0 <= y <= 1", f"{scale}*(x + 2*y) <= {scale}"]
+    model = {"players": {"p": {"variables": ["x", "y"], "constraints": constraints, "payoff": "x + y"}}}
+    runs = robustcheck.simulate(model, runs=4, steps=200, noise=0, step_size=1, check=False)
+    assert runs.final_mean == pytest.approx({"x": 1, "y": 0}, abs=1e-9)

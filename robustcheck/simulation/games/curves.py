@@ -1,5 +1,6 @@
 """The constraints of like action sets as floats, and a short cut to the projection on a curved one."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +23,7 @@ def _half_spaces(actions: ActionSet) -> np.ndarray:
     size, found = len(actions.variables), []
     for row in actions.rows:
         line = np.append(dense(row.normal, size), to_float(row.bound))
-        if length := np.linalg.norm(line[:-1]):
+        if length := math.hypot(*line[:-1]):  # Its squares may be beyond floating point.
             found += [line / length, -line / length][: 1 + row.equality]
     for unit, symbol in zip(np.eye(size), actions.variables, strict=True):
         if actions.shape == "curved":
