@@ -4,9 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from robustcheck.api.certify import certify
@@ -116,11 +114,9 @@ def _informative(learning: Certificate | None) -> Certificate | None:
 
 def _save(folder: Path, result: Certificate, companions: Mapping[str, Certificate]) -> None:
     """The certificates share one model, which is slow to write out if it is a large table."""
-    model, blank = json.dumps(result.model.document()).encode(), SimpleNamespace(document=lambda: None)
+    model = json.dumps(result.model.document())
     for name, certificate in {"certificate": result, **companions}.items():
-        before, _, after = replace(certificate, model=blank).to_json().encode().rpartition(b"null")
-        with (folder / f"{name}.json").open("wb") as file:
-            file.writelines([before, model, after])  # The model is the last field.
+        (folder / f"{name}.json").write_bytes(certificate.json_with(model).encode())
 
 
 def _drawn(figures: Iterable[Figure], folder: Path) -> list[Figure]:

@@ -43,13 +43,20 @@ class Certificate:
     claims: Document
 
     def to_dict(self) -> Document:
-        stated = {"question": self.question, "witness": self.witness, "model": self.model.document()}
-        return {"format": FORMAT, "version": VERSION, "kind": self.kind, **self.claims, **stated}
+        return self._without_model() | {"model": self.model.document()}
 
     def to_json(self) -> str:
         """JSON with one top-level field per line."""
-        fields = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in self.to_dict().items())
-        return "{\n" + ",\n".join(fields) + "\n}\n"
+        return self.json_with(json.dumps(self.model.document()))
+
+    def json_with(self, model: str) -> str:
+        """`to_json`, given the model's own JSON, which several certificates may share."""
+        fields = {key: json.dumps(value) for key, value in self._without_model().items()} | {"model": model}
+        return "{\n" + ",\n".join(f" {json.dumps(key)}: {text}" for key, text in fields.items()) + "\n}\n"
+
+    def _without_model(self) -> Document:
+        stated = {"question": self.question, "witness": self.witness}
+        return {"format": FORMAT, "version": VERSION, "kind": self.kind, **self.claims, **stated}
 
 
 def require(holds: object, obligation: str) -> None:

@@ -10,6 +10,7 @@ from flint import fmpq
 from robustcheck.errors import Undecided
 from robustcheck.formulas.expression import Node, walk
 from robustcheck.formulas.symbolic import to_sympy
+from robustcheck.formulas.work import Work
 
 MAX_ZERO_TEST = 200  # nodes, counted without sharing
 MAX_REWRITTEN = 300  # nodes, if writing sin, cos and tanh with exp copies their arguments four times
@@ -41,13 +42,11 @@ def is_zero(number: Node) -> bool:
 
 def _multiplied_out(whole: Any) -> Any:
     """`sympy.expand`, one product at a time, so that the work can be counted."""
-    spent = 0
+    work = Work("multiplying out", MAX_PRODUCTS)
 
     def times(left: Any, right: Any) -> Any:
-        nonlocal spent
         first, second = sympy.Add.make_args(left), sympy.Add.make_args(right)
-        if (spent := spent + len(first) * len(second)) > MAX_PRODUCTS:
-            raise Undecided("too many terms")
+        work.spend(len(first) * len(second))
         return sympy.Add(*[a * b for a in first for b in second])
 
     @cache

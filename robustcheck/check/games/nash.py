@@ -107,7 +107,7 @@ def global_argument(
             return "bisection"
     if thorough and len(symbols) == 1:
         with suppress(Undecided, DomainError):
-            excess = value.restricted(payoff, symbols) - value(payoff)
+            excess = player.own_payoff(value) - value(payoff)
             if quotient_never_positive(excess, actions.box[symbols[0]]):
                 return "quotient"
     return None

@@ -1,4 +1,4 @@
-"""What formulas and long numbers cost, in the steps that `check.work` counts."""
+"""What formulas and long numbers cost, in the steps that `check.jobs` counts."""
 
 from robustcheck.check.jobs import spend
 from robustcheck.formulas.expression import Expr, walk

@@ -45,9 +45,6 @@ class Sizes(Ranges):
         self._facts: dict[Node, dict[Node, Bound]] = {}
         self._degrees: dict[Node | None, dict[Node, Any]] = {}
 
-    def __call__(self, expression: Expr) -> Interval:
-        return (isinstance(expression, Node) and self.memo.get(expression)) or super().__call__(expression)
-
     def defined(self, expression: Expr) -> bool:
         """Whether it is proved to be defined on all of the box."""
         try:

@@ -7,10 +7,11 @@ from functools import reduce
 from itertools import islice
 from operator import mul
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from robustcheck.errors import InputError, Undecided
 from robustcheck.formulas.expression import ZERO, Expr, Node, fold, walk
+from robustcheck.formulas.intervals import working_precision
 from robustcheck.formulas.printing import exact_text
 from robustcheck.formulas.reals import Evaluation, bounds
 from robustcheck.models.documents import Document, number
@@ -38,7 +39,7 @@ def better_action(game: Game, profile: Profile, claims: Document) -> Document | 
     )
     for k in islice(doubtful, PLAYERS_TRIED):
         player = game.players[k]
-        own = value.restricted(player.payoff, player.variables)
+        own = player.own_payoff(value)
         moves = binding["direction"] if binding else {}
         direction = [
             number(moves[x.data], "direction") if x.data in moves else ZERO for x in player.variables
@@ -59,7 +60,7 @@ def _ranked(own: Expr, actions: ActionSet, start: Action, trials: Iterable[Actio
     """The feasible trials that seem to gain, the best first."""
     for precision in PRECISIONS:
         found: list[tuple[arb, Action]] = []
-        with ctx.workprec(precision):
+        with working_precision(precision):
             payoff, close = _estimator(own, actions.variables), []
             level = payoff(start)
             for action in trials:
@@ -69,7 +70,7 @@ def _ranked(own: Expr, actions: ActionSet, start: Action, trials: Iterable[Actio
                         break  # Trials are dear, so the first gain will do.
                 elif gain.is_finite() and not gain <= 0:
                     close.append(action)
-        with ctx.workprec(53):  # Rounding lets the earlier of two equal gains come first.
+        with working_precision(53):  # Rounding lets the earlier of two equal gains come first.
             found.sort(key=lambda pair: (-1 * pair[0].mid()).mid())
         yield from (action for _, action in found if _is_feasible(actions, action))
         if not (trials := close):
