@@ -1,13 +1,13 @@
 """One job's work: counted, so that no small model or forged witness buys much of it, and never done twice.
 
-Results are remembered for one job alone, so the count is the same in every run. Where a search shares its job
-with its check, verifying never costs more than issuing did.
+A job pays once for each result, even one that an earlier job left, so the count is the same in every run. Where
+a search shares its job with its check, verifying never costs more than issuing did.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 from robustcheck.errors import Undecided
@@ -64,6 +64,27 @@ def remembered(function: Callable[..., T]) -> Callable[..., T]:
         return running.results[key]
 
     return recall
+
+
+def kept(function: Callable[..., T]) -> Callable[..., T]:
+    """`remembered`, and kept for later jobs too, such as a sweep's cells. Each is charged the original work."""
+
+    @lru_cache(maxsize=1024)
+    def priced(*args: Any) -> tuple[T, int]:
+        with job():
+            before, result = spent(), function(*args)
+            spend(0)  # Raises if a rule gave up for lack of work, so that no such result is kept.
+            return result, spent() - before
+
+    @remembered
+    @wraps(function)
+    def charged(*args: Any) -> T:
+        before = spent()
+        result, cost = priced(*args)
+        spend(before + cost - spent())
+        return result
+
+    return charged
 
 
 def _steps(node: Node) -> int:

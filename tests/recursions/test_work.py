@@ -1,5 +1,8 @@
 """Small models and forged witnesses that ask for huge work end with an answer or a message."""
 
+import json
+import subprocess
+import sys
 from fractions import Fraction
 
 import pytest
@@ -103,3 +106,22 @@ def test_a_long_river_is_solved():
     rewards = [[0.05 * (s == 0), int(s == n - 1)] for s in range(n)]
     result = robustcheck.certify({"mdp": {"transitions": moves, "rewards": rewards}})
     assert Fraction(result.gain) == Fraction(2 * 3 ** (n - 1), 3**n - 1)
+
+
+def test_a_check_counts_the_same_work_again_in_one_process():
+    model = robustcheck.recursion({"x": "-x + tanh(x)*exp(-x^2/17)/3 + log(1 + exp(x))/7"}, step="3/(n + 17)")
+    certificate, counts = robustcheck.certify(model).to_dict(), []
+    code = "import json, sys, robustcheck; from robustcheck.check import jobs\n"
+    code += "with jobs.job(): robustcheck.verify(json.load(sys.stdin)); print(jobs.spent())"
+    fresh = subprocess.run(
+        [sys.executable, "-c", code],
+        input=json.dumps(certificate),
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    for _ in range(2):
+        with jobs.job():
+            robustcheck.verify(certificate)
+            counts.append(jobs.spent())
+    assert counts == [int(fresh.stdout)] * 2

@@ -1,12 +1,11 @@
 """The slopes of a function of one quantity, by cutting its domain into cells."""
 
-from functools import lru_cache
 from itertools import pairwise, permutations
 from typing import Any
 
 from flint import fmpq
 
-from robustcheck.check.jobs import spend, spent
+from robustcheck.check.jobs import kept, spend, spent
 from robustcheck.check.stochastic.germs import T
 from robustcheck.check.stochastic.sizes import Sizes
 from robustcheck.errors import DomainError
@@ -22,7 +21,7 @@ STILL = Interval(ZERO, ZERO)
 MAX_CUTS, CUT_WORK = 120, 12_000  # cuts, and cuts × nodes
 
 
-@lru_cache(maxsize=1024)
+@kept
 def slope_range(function: Expr, domain: Interval) -> Interval:
     """The slopes of a formula in T between any two points of `domain`; unbounded if none are proved."""
     before = spent()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 
+from robustcheck.check.jobs import kept
 from robustcheck.check.stochastic import shapes
 from robustcheck.check.stochastic.germs import T, germ, order
 from robustcheck.check.stochastic.sizes import Sizes
@@ -87,7 +87,7 @@ class Scaling:
         return None
 
 
-@lru_cache(maxsize=1024)
+@kept
 def _slopes_at_infinity(function: Expr, domain: Interval) -> list[Expr]:
     """The limit of f(t)/t at each infinite end of the domain, +∞ first; empty unless all are proved."""
     Sizes({T: domain})(function)  # It must be defined there.

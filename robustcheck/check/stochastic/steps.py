@@ -1,10 +1,8 @@
 """Assumptions 3 and 4: the step sizes, from their leading term, and the schedule, from its graph."""
 
-from functools import lru_cache
-
 from flint import fmpq
 
-from robustcheck.check.jobs import spend, spent
+from robustcheck.check.jobs import kept
 from robustcheck.check.stochastic.clauses import SUMS, Finding
 from robustcheck.check.stochastic.germs import CONSTANT, Germ, Order, T, germ, order, versus
 from robustcheck.check.stochastic.graphs import strong_classes
@@ -30,13 +28,12 @@ def defined_on_counts(expression: Expr, counter: Node) -> bool:
     return any(all(Sizes({counter: cell}).defined(expression) for cell in cover) for cover in covers)
 
 
-@lru_cache(maxsize=256)
-def _expansion(step: Expr) -> tuple[Germ, int]:
-    """The step size for large n, and the work that it took. The cells of a sweep share it."""
-    before = spent()
+@kept
+def _expansion(step: Expr) -> Germ:
+    """The step size for large n."""
     if not defined_on_counts(step, T):
         raise Undecided("it is not proved to be defined at every n")
-    return germ(step), spent() - before
+    return germ(step)
 
 
 def timing(model: Recursion | MDP | Learner) -> dict[str, Finding]:
@@ -44,9 +41,7 @@ def timing(model: Recursion | MDP | Learner) -> dict[str, Finding]:
     step, text = reshaped(substitute([model.step], {model.counter: T}))[0], describe(model.step)
     size = None
     try:
-        before = spent()
-        found, cost = _expansion(step)
-        spend(before + cost - spent())  # A remembered one counts as much as a new one.
+        found = _expansion(step)
         if (found.terms or not found.below(order(-2))) and found.side > 0:
             size = found.terms[0][0]
             findings = _steps(step, size, text)
